@@ -1,0 +1,158 @@
+package config
+
+import "time"
+
+// Config is everything a node can be told. The zero value is not valid; start
+// from [Default].
+type Config struct {
+	Node    Node    `mapstructure:"node"`
+	Listen  Listen  `mapstructure:"listen"`
+	Cluster Cluster `mapstructure:"cluster"`
+	Broker  Broker  `mapstructure:"broker"`
+	TLS     TLS     `mapstructure:"tls"`
+	Auth    Auth    `mapstructure:"auth"`
+	Archive Archive `mapstructure:"archive"`
+	Log     Log     `mapstructure:"log"`
+	// Namespaces are created at start when missing. public/default always exists.
+	Namespaces []Namespace `mapstructure:"namespaces"`
+}
+
+// Node is the process's identity and its share of the machine.
+type Node struct {
+	// Name, when empty, is the name kept in DataDir, or else the host name.
+	Name    string `mapstructure:"name"`
+	DataDir string `mapstructure:"data_dir"`
+	// Memory is the budget for caches, memtables and credits together.
+	Memory Size `mapstructure:"memory"`
+	// Zone is the failure domain that a cluster spreads copies over.
+	Zone string `mapstructure:"zone"`
+	// MinFreeDisk is the free space below which sends are refused. Acks, reads
+	// and deletes go on. Zero turns the check off.
+	MinFreeDisk Size `mapstructure:"min_free_disk"`
+}
+
+// Listen is where clients reach the node. Port 0 picks a free port.
+type Listen struct {
+	Host string `mapstructure:"host"`
+	// Advertise is the host that lookups send clients to. Empty means Host.
+	Advertise string `mapstructure:"advertise"`
+	Pulsar    int    `mapstructure:"pulsar"`
+	HTTP      int    `mapstructure:"http"`
+	// PulsarTLS and HTTPS are opened only when TLS.Cert is set.
+	PulsarTLS int `mapstructure:"pulsar_tls"`
+	HTTPS     int `mapstructure:"https"`
+	// Relay promises clients that they never need another node's address.
+	Relay bool `mapstructure:"relay"`
+}
+
+// Cluster is how nodes find each other. A single node uses only Name.
+type Cluster struct {
+	// Name is the cluster's name in Pulsar's admin API.
+	Name string `mapstructure:"name"`
+	// Peers are the host:port of members to join. Empty means a single node.
+	Peers     []string `mapstructure:"peers"`
+	Port      int      `mapstructure:"port"`
+	ActorPort int      `mapstructure:"actor_port"`
+	// Advertise is the host that other nodes dial. Empty means Listen.Advertise.
+	Advertise string `mapstructure:"advertise"`
+	// Secret admits nodes to the cluster. SecretFile is the alternative.
+	Secret     string `mapstructure:"secret"`
+	SecretFile string `mapstructure:"secret_file"`
+	Replicas   int    `mapstructure:"replicas"`
+	// Balancer places bundles on nodes: load, even or manual.
+	Balancer string `mapstructure:"balancer"`
+	NATS     NATS   `mapstructure:"nats"`
+}
+
+// NATS names an existing NATS cluster to use in place of the embedded one.
+type NATS struct {
+	URL string `mapstructure:"url"`
+}
+
+// Broker is how topics and subscriptions behave.
+type Broker struct {
+	// MaxMessageSize may be at most an eighth of Node.Memory.
+	MaxMessageSize Size `mapstructure:"max_message_size"`
+	// SweepInterval bounds how late TTL, retention, quotas and expiry act.
+	SweepInterval time.Duration `mapstructure:"sweep_interval"`
+	// KeyShared is how Key_Shared subscriptions split keys among consumers:
+	// [KeySharedConsistent] or [KeySharedRanges].
+	KeyShared string `mapstructure:"key_shared"`
+	Ledger    Ledger `mapstructure:"ledger"`
+	// KeepAlive is the ping interval. A connection silent for two is closed.
+	KeepAlive time.Duration `mapstructure:"keep_alive"`
+	// IdleTopicTimeout is how long a topic without clients keeps its actors.
+	// Its data stays.
+	IdleTopicTimeout time.Duration `mapstructure:"idle_topic_timeout"`
+	AutoCreateTopics bool          `mapstructure:"auto_create_topics"`
+	// AutoCreatePartitions is the partition count of a topic created on first
+	// use. Zero means not partitioned.
+	AutoCreatePartitions    int  `mapstructure:"auto_create_partitions"`
+	AutoCreateSubscriptions bool `mapstructure:"auto_create_subscriptions"`
+	// MaxUnackedPerConsumer and MaxUnackedPerSubscription pause delivery at
+	// that many unacknowledged messages. Zero means no limit.
+	MaxUnackedPerConsumer     int `mapstructure:"max_unacked_per_consumer"`
+	MaxUnackedPerSubscription int `mapstructure:"max_unacked_per_subscription"`
+	// Deduplication drops a send whose sequence id its producer has used before.
+	Deduplication bool `mapstructure:"deduplication"`
+	// Bundles is the number of bundles in a new namespace.
+	Bundles int `mapstructure:"bundles"`
+}
+
+// The values of [Broker.KeyShared].
+const (
+	KeySharedConsistent = "consistent"
+	KeySharedRanges     = "ranges"
+)
+
+// Ledger says when a topic's open ledger closes: at whichever limit comes first.
+type Ledger struct {
+	MaxEntries int           `mapstructure:"max_entries"`
+	MaxSize    Size          `mapstructure:"max_size"`
+	MaxAge     time.Duration `mapstructure:"max_age"`
+}
+
+// TLS holds the paths of PEM files. This version refuses them all.
+type TLS struct {
+	Cert     string `mapstructure:"cert"`
+	Key      string `mapstructure:"key"`
+	ClientCA string `mapstructure:"client_ca"`
+}
+
+// Auth is how clients prove who they are. This version refuses every field.
+type Auth struct {
+	TokenSecretFile    string   `mapstructure:"token_secret_file"`
+	TokenPublicKeyFile string   `mapstructure:"token_public_key_file"`
+	HtpasswdFile       string   `mapstructure:"htpasswd_file"`
+	AnonymousRole      string   `mapstructure:"anonymous_role"`
+	Superusers         []string `mapstructure:"superusers"`
+}
+
+// Archive is where closed ledgers move to. This version allows only Kind "none".
+type Archive struct {
+	Kind  string        `mapstructure:"kind"`
+	Dir   string        `mapstructure:"dir"`
+	After time.Duration `mapstructure:"after"`
+}
+
+// Log is what the node writes to standard error.
+type Log struct {
+	// Level is debug, info, warn or error.
+	Level string `mapstructure:"level"`
+	// Format is text or json.
+	Format string `mapstructure:"format"`
+}
+
+// Namespace is a namespace to create at start.
+type Namespace struct {
+	// Name is tenant/namespace.
+	Name      string    `mapstructure:"name"`
+	Retention Retention `mapstructure:"retention"`
+}
+
+// Retention is how much acknowledged data a namespace keeps. This version
+// allows only the zero value, which keeps none.
+type Retention struct {
+	Time time.Duration `mapstructure:"time"`
+	Size Size          `mapstructure:"size"`
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Size is a number of bytes.
+type Size int64
+
+// Binary units of [Size].
+const (
+	KiB Size = 1 << 10
+	MiB Size = 1 << 20
+	GiB Size = 1 << 30
+)
+
+// sizeSyntax is narrower than humanize, which takes a bare number for bytes,
+// reads "1,5GiB" as 15GiB and guesses the base of "512M".
+var sizeSyntax = regexp.MustCompile(`^(0|\d+(\.\d+)? *(?i:([kmgtpe]i?)?b|[kmgtpe]i))$`)
+
+func parseSize(text string) (Size, error) {
+	if !sizeSyntax.MatchString(text) {
+		return 0, errors.New("want a size with a unit, such as 64MiB or 1GB")
+	}
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > math.MaxInt64 {
+		return 0, errors.New("want a size below 8EiB")
+	}
+	return Size(n), nil
+}
+
+// String returns s in the largest unit that loses nothing, so that it can be
+// read back.
+func (s Size) String() string {
+	if s == 0 {
+		return "0"
+	}
+	units := []struct {
+		name string
+		size Size
+	}{
+		{"TiB", 1 << 40}, {"TB", 1e12}, {"GiB", GiB}, {"GB", 1e9},
+		{"MiB", MiB}, {"MB", 1e6}, {"KiB", KiB}, {"kB", 1e3},
+	}
+	for _, unit := range units {
+		if s%unit.size == 0 {
+			return strconv.FormatInt(int64(s/unit.size), 10) + unit.name
+		}
+	}
+	return strconv.FormatInt(int64(s), 10) + "B"
+}
