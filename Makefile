@@ -1,0 +1,62 @@
+GO     ?= go
+PYTHON ?= python3
+BUF    ?= $(GO) run github.com/bufbuild/buf/cmd/buf@v1.75.0
+
+LINT_VERSION  := v2.15.0
+CACHED_LINT   := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+GOLANGCI_LINT ?= $(CACHED_LINT)
+
+GO_BUILD := CGO_ENABLED=0 $(GO) build -trimpath
+
+# The test cache cannot see that the node's binary has changed, hence -count=1.
+PROCESS_TEST := $(GO) test -tags process -count=1
+
+.DEFAULT_GOAL := help
+.PHONY: help run build node test test-race test-crash test-python conformance lint generate bench clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+run: node ## Build and start one node on its defaults
+	bin/geminga-node $(ARGS)
+
+build: node ## Build bin/geminga-node and bin/geminga
+	$(GO_BUILD) -o bin/geminga ./cmd/geminga
+
+node:
+	$(GO_BUILD) -o bin/geminga-node ./cmd/node
+
+test: ## Run the quick tests, which need only Go
+	$(GO) test ./...
+
+test-race: ## Run the quick tests under the race detector
+	$(GO) test -race ./...
+
+test-crash: ## Kill real nodes and check that nothing confirmed is lost
+	$(PROCESS_TEST) ./test/nodeproc/... ./test/crash/...
+
+test-python: ## Test with the official Python client; PYTHON names an interpreter that has it
+	PYTHON='$(PYTHON)' $(PROCESS_TEST) -v ./test/python/...
+
+conformance: ## Run the Go client's own integration tests; ARGS=-h lists the flags
+	$(GO) run ./test/conformance $(value ARGS)
+
+# A linter named by GOLANGCI_LINT is used as it is; only the default is installed.
+lint: $(filter $(CACHED_LINT),$(GOLANGCI_LINT)) ## Run go vet and golangci-lint on both modules
+	$(GO) vet ./...
+	$(GO) vet -tags process ./...
+	$(GOLANGCI_LINT) run ./...
+	cd bench && $(GO) vet ./... && $(GOLANGCI_LINT) run ./...
+
+$(CACHED_LINT):
+	GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+generate: ## Regenerate the protobuf code
+	$(BUF) generate
+
+bench: node ## Compare a node with a JetStream server; ARGS=-h lists the flags
+	cd bench && $(GO_BUILD) -o ../bin/nats-server github.com/nats-io/nats-server/v2
+	cd bench && $(GO) run . -geminga ../bin/geminga-node -nats-server ../bin/nats-server $(ARGS)
+
+clean: ## Remove binaries and installed tools, but not a node's data
+	rm -rf bin dist .cache
