@@ -1,0 +1,83 @@
+package kit
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// A PID is a Proto.Actor PID as a plain, comparable value. The zero PID is no
+// one: messages to it are dropped.
+type PID struct{ Address, ID string }
+
+func pidOf(p *actor.PID) PID {
+	if p == nil {
+		return PID{}
+	}
+	return PID{Address: p.Address, ID: p.Id}
+}
+
+func (p PID) proto() *actor.PID { return actor.NewPID(p.Address, p.ID) }
+
+// IsZero reports whether p is no one.
+func (p PID) IsZero() bool { return p == PID{} }
+
+// A Letter is a message and its addressee: how a pure core asks for a send.
+type Letter struct {
+	To      PID
+	Message any
+}
+
+// A System is one node's tree of actors.
+type System struct {
+	actors   *actor.ActorSystem
+	log      *slog.Logger
+	root     *Host
+	registry registry
+	// tasks counts the goroutines of Host.Go and the root actor itself.
+	tasks sync.WaitGroup
+}
+
+// NewSystem starts an empty tree.
+func NewSystem(log *slog.Logger) *System {
+	s := &System{log: log, registry: registry{children: map[string]*Child{}}}
+	s.actors = actor.NewActorSystem(
+		// Proto.Actor would log dead letters whole, payloads included. Crashes
+		// are logged here, with their stacks.
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
+		actor.WithDeadLetterThrottleInterval(10*time.Millisecond),
+	)
+	s.tasks.Add(1)
+	s.root = newHost(s, &Child{id: "node", spec: Spec{Kind: "node"}}, root{stopped: s.tasks.Done})
+	s.actors.Root.Spawn(s.root.props())
+	return s
+}
+
+// Spawn starts a supervised actor at the top of the tree.
+func (s *System) Spawn(spec Spec) *Child {
+	spawned := make(chan *Child)
+	s.root.Post(func() { spawned <- s.root.Spawn(spec) })
+	return <-spawned
+}
+
+// Send sends msg from outside any actor.
+func (s *System) Send(to PID, msg any) {
+	if !to.IsZero() {
+		s.actors.Root.Send(to.proto(), msg)
+	}
+}
+
+// Close stops every actor, and waits for them and their goroutines.
+func (s *System) Close() {
+	s.root.Post(s.root.Stop)
+	s.tasks.Wait()
+	s.actors.Shutdown()
+}
+
+type root struct{ stopped func() }
+
+func (root) Start(*Host) {}
+func (root) Receive(any) {}
+func (r root) Stop()     { r.stopped() }
