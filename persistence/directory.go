@@ -1,0 +1,112 @@
+package persistence
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// formatVersion covers the keys, the values and Pebble's own format.
+const formatVersion = 1
+
+const (
+	identityFile = "geminga.json"
+	lockFile     = "LOCK"
+	journalDir   = "journal"
+)
+
+// An identity lives outside Pebble, so that a directory of an unknown format is
+// refused before anything in it is touched.
+type identity struct {
+	Format int    `json:"format"`
+	Node   string `json:"node"`
+	fresh  bool
+}
+
+// claimDirectory locks dir and checks that it is ours to use.
+func claimDirectory(fsys vfs.FS, dir, node string) (io.Closer, identity, error) {
+	if err := makeDirectory(fsys, dir); err != nil {
+		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
+	}
+	lock, err := fsys.Lock(fsys.PathJoin(dir, lockFile))
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
+		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
+	}
+	if err != nil {
+		return nil, identity{}, fmt.Errorf("it is in use, locked by another node (%w); stop that node, or set another node.data_dir", err)
+	}
+	id, err := readIdentity(fsys, dir, node)
+	if err != nil {
+		return nil, identity{}, errors.Join(err, lock.Close())
+	}
+	return lock, id, nil
+}
+
+// makeDirectory is MkdirAll that survives a power cut.
+func makeDirectory(fsys vfs.FS, dir string) error {
+	if _, err := fsys.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := fsys.PathDir(dir)
+	if parent != dir {
+		if err := makeDirectory(fsys, parent); err != nil {
+			return err
+		}
+	}
+	if err := fsys.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncDirectory(fsys, parent)
+}
+
+func syncDirectory(fsys vfs.FS, dir string) error {
+	f, err := fsys.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func readIdentity(fsys vfs.FS, dir, node string) (identity, error) {
+	f, err := fsys.Open(fsys.PathJoin(dir, identityFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		host, _ := os.Hostname() // without one, the last resort below serves
+		return identity{Format: formatVersion, Node: cmp.Or(node, host, "node"), fresh: true}, nil
+	}
+	if err != nil {
+		return identity{}, err
+	}
+	var id identity
+	if err := errors.Join(json.NewDecoder(f).Decode(&id), f.Close()); err != nil {
+		return identity{}, fmt.Errorf("%s does not name a format (%w); restore it from a backup", identityFile, err)
+	}
+	if id.Format != formatVersion {
+		return identity{}, fmt.Errorf("it has format %d, and this version knows only format %d; run the version that wrote it, or a newer one",
+			id.Format, formatVersion)
+	}
+	if node != "" && node != id.Node {
+		return identity{}, fmt.Errorf("it belongs to node %q, but node.name is %q; use that name, or another node.data_dir", id.Node, node)
+	}
+	return id, nil
+}
+
+func (id identity) save(fsys vfs.FS, dir string) error {
+	path := fsys.PathJoin(dir, identityFile)
+	f, err := fsys.Create(path+".new", vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(f).Encode(id), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := fsys.Rename(path+".new", path); err != nil {
+		return err
+	}
+	return syncDirectory(fsys, dir)
+}

@@ -1,0 +1,55 @@
+package persistence
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+// A mark says that the store holds a bundle, and keeps that bundle's counter.
+type mark struct {
+	bundle  names.Bundle
+	ledgers uint64
+}
+
+func markKey(b names.Bundle) key { return hashKey(spaceBundles, b.Namespace, b.Range.Lo) }
+
+func (m mark) encode() []byte {
+	return key(nil).uint32(m.bundle.Number).uint32(m.bundle.Range.Hi).uint64(m.ledgers)
+}
+
+func decodeMark(k, value []byte) (mark, error) {
+	if len(k) != 9 || len(value) != 16 {
+		return mark{}, fmt.Errorf("bundle mark %x is damaged", k)
+	}
+	be := binary.BigEndian
+	return mark{
+		bundle: names.Bundle{
+			Number:    be.Uint32(value),
+			Namespace: be.Uint32(k[1:]),
+			Range:     names.Range{Lo: be.Uint32(k[5:]), Hi: be.Uint32(value[4:])},
+		},
+		ledgers: be.Uint64(value[8:]),
+	}, nil
+}
+
+func (s *Store) readMark(b names.Bundle) (m mark, stored bool, err error) {
+	value, err := s.get(markKey(b))
+	if err != nil || value == nil {
+		return mark{bundle: b}, false, err
+	}
+	m, err = decodeMark(markKey(b), value)
+	return m, true, err
+}
+
+// Bundles lists the bundles that have stored something. It waits for the disk.
+func (s *Store) Bundles() ([]names.Bundle, error) {
+	var bundles []names.Bundle
+	err := s.scan(key{byte(spaceBundles)}, key{byte(spaceBundles + 1)}, func(k, value []byte) error {
+		m, err := decodeMark(k, value)
+		bundles = append(bundles, m.bundle)
+		return err
+	})
+	return bundles, err
+}

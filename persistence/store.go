@@ -1,0 +1,155 @@
+package persistence
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/semaphore"
+)
+
+// maxReads is how many reads of entries use the disk at once. More wait.
+const maxReads = 16
+
+// Options say where a Store lives and how much memory it may use.
+type Options struct {
+	FS  vfs.FS
+	Dir string
+	// Node is the name that the directory must carry. If it is empty, any will
+	// do, and a new directory gets the host's name.
+	Node string
+	// EngineMemory is for Pebble's memtables and block cache, in bytes.
+	EngineMemory int64
+	// CacheMemory is for the entries that were last written or read, in bytes.
+	CacheMemory int64
+	Log         *slog.Logger
+}
+
+// A Store is a node's data directory.
+type Store struct {
+	db    *pebble.DB
+	lock  io.Closer
+	node  string
+	cache *cache
+	reads *semaphore.Weighted
+}
+
+// Open opens a data directory, creating it if need be. It refuses one that
+// another process holds, or whose format it does not know.
+func Open(opts Options) (*Store, error) {
+	lock, id, err := claimDirectory(opts.FS, opts.Dir, opts.Node)
+	if err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", opts.Dir, err)
+	}
+	db, err := pebble.Open(opts.FS.PathJoin(opts.Dir, journalDir), engineOptions(opts, id.fresh))
+	if err == nil && id.fresh {
+		// The identity comes second, so that a directory which has one and no
+		// journal is known to have lost it.
+		if err = id.save(opts.FS, opts.Dir); err != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("data directory %s: open the journal: %w", opts.Dir, err), lock.Close())
+	}
+	return &Store{
+		db: db, lock: lock, node: id.Node,
+		cache: newCache(opts.CacheMemory), reads: semaphore.NewWeighted(maxReads),
+	}, nil
+}
+
+// Node returns the name that the directory carries.
+func (s *Store) Node() string { return s.node }
+
+// Close releases the directory. Nothing may be reading or writing.
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close()) }
+
+func engineOptions(opts Options, fresh bool) *pebble.Options {
+	o := &pebble.Options{
+		FS:                 opts.FS,
+		ErrorIfNotExists:   !fresh,
+		ErrorIfNotPristine: fresh,
+		Logger:             engineLog{opts.Log},
+		// Pinned, because it is a part of our format. Older ones cannot tell a
+		// damaged WAL from a torn one, nor keep large values out of compactions.
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		// Pebble charges memtables to the cache: three at most, of four parts.
+		CacheSize:                   opts.EngineMemory,
+		MemTableSize:                uint64(min(opts.EngineMemory/4, 128<<20)),
+		MemTableStopWritesThreshold: 3,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       64,
+		// Without it, an idle node would never give trimmed ledgers' space back.
+		FlushDelayDeleteRange: 10 * time.Second,
+		EventListener: &pebble.EventListener{
+			// Pebble would exit. Failing the read parks one actor and spares the rest.
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				opts.Log.Error("damaged data", "file", info.Path, "cause", info.Details)
+			},
+		},
+	}
+	o.Experimental.EnableColumnarBlocks = func() bool { return true }
+	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: 512, MaxBlobReferenceDepth: 100,
+			RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.3,
+		}
+	}
+	// Producers compress what is worth compressing.
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	return o
+}
+
+type engineLog struct{ log *slog.Logger }
+
+func (l engineLog) Infof(format string, args ...any) {
+	l.log.Debug("pebble", "says", fmt.Sprintf(format, args...))
+}
+
+func (l engineLog) Errorf(format string, args ...any) {
+	l.log.Error("pebble", "says", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return: Pebble would report the failed commit as a success.
+func (l engineLog) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	panic("the journal's disk has failed: " + fmt.Sprintf(format, args...))
+}
+
+// get returns a copy of key's value, or nil if there is none.
+func (s *Store) get(key []byte) ([]byte, error) {
+	value, closer, err := s.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(value), closer.Close()
+}
+
+// errEnough ends a scan early.
+var errEnough = errors.New("enough")
+
+// scan visits the keys from lo up to hi. They and their values are only lent.
+func (s *Store) scan(lo, hi []byte, visit func(key, value []byte) error) error {
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi})
+	if err != nil {
+		return err
+	}
+	for ok := it.First(); ok && err == nil; ok = err == nil && it.Next() {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			err = visit(it.Key(), value)
+		}
+	}
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return errors.Join(err, it.Close())
+}
