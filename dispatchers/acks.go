@@ -1,0 +1,120 @@
+package dispatchers
+
+import (
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+)
+
+// feedback ignores a consumer that has been ended. Its acks could undo a seek.
+func (d *core) feedback(msg Feedback, now time.Time) {
+	c, ok := d.sessions[msg.Session]
+	if !ok {
+		return
+	}
+	if msg.Permits > 0 {
+		c.permits += msg.Permits
+		c.lastFlow = now
+	}
+	if len(msg.Acks) == 0 {
+		return
+	}
+	acked := Acked{Session: msg.Session.ID}
+	for i, ack := range msg.Acks {
+		if err := d.acknowledge(ack); err != nil {
+			acked.Refused = append(acked.Refused, Refusal{Index: i, Err: err})
+		}
+	}
+	c.acked.Add(now, int64(len(msg.Acks)), 0)
+	d.outbox.confirm(kit.Letter{To: msg.Session.Conn, Message: acked})
+}
+
+func (d *core) acknowledge(ack Ack) *fault.Error {
+	if d.volatile() {
+		return nil
+	}
+	if ack.Cumulative && d.mode.Type.Concurrent() {
+		return fault.New(fault.NotAllowed,
+			"cumulative ack on %s subscription %q: ack each message, or subscribe as Exclusive or Failover", d.mode.Type, d.sub.Name)
+	}
+	p, stored := d.extent.Ledgers.Resolve(ack.ID)
+	// Acking ahead would hide entries that are not yet written.
+	if !stored && d.extent.Ledgers.Beyond(ack.ID) {
+		return fault.New(fault.NotAllowed, "ack %s on %s: the topic ends before that id", ack.ID, d.sub.Topic)
+	}
+	if ack.Cumulative {
+		d.ackBefore(p)
+	}
+	if stored {
+		d.ack(p, ack.Left)
+	}
+	return nil
+}
+
+func (d *core) ack(p entry.Position, left entry.AckSet) {
+	if d.progress.Acked(p) {
+		return
+	}
+	d.progress.Ack(p, left)
+	if left := d.progress.Left(p); left != nil {
+		d.shrink(p, int32(left.Count()))
+		return
+	}
+	if d.untrack(p) {
+		return
+	}
+	// Clients also ack what they got before they reconnected.
+	d.unsorted.remove(p)
+	d.delays.held.Remove(uint64(p))
+	for _, c := range d.consumers {
+		c.waiting.remove(p)
+	}
+}
+
+// ackBefore serves only types that have nothing pending or delayed.
+func (d *core) ackBefore(p entry.Position) {
+	d.progress.AckBefore(p)
+	d.unsorted.edit().RemoveRange(0, uint64(p))
+	for _, c := range d.consumers {
+		c.waiting.edit().RemoveRange(0, uint64(p))
+	}
+}
+
+func (d *core) redeliver(msg Redeliver, now time.Time) {
+	c, ok := d.sessions[msg.Session]
+	if !ok {
+		return
+	}
+	if msg.Epoch != nil && (c.Epoch == nil || *msg.Epoch > *c.Epoch) {
+		c.Epoch = msg.Epoch
+	}
+	if !d.mode.Type.Concurrent() {
+		// Resending only some entries would break the order that these types promise.
+		if !c.standby {
+			d.rewind()
+		}
+		return
+	}
+	positions := make([]entry.Position, 0, len(msg.IDs))
+	for _, id := range msg.IDs {
+		if p, stored := d.extent.Ledgers.Resolve(id); stored {
+			positions = append(positions, p)
+		}
+	}
+	if len(msg.IDs) == 0 {
+		positions = d.pending.heldBy(c)
+	}
+	for _, p := range positions {
+		// Clients name a batch once for each of its messages.
+		if s := d.pending.entries[p]; s.to == c && !s.nacked {
+			s.nacked = true
+			d.pending.entries[p] = s
+			d.progress.Redeliver(p)
+			d.outbox.next.nacked = append(d.outbox.next.nacked, p)
+			c.redelivered.Add(now, int64(s.messages), 0)
+			d.redelivered.Add(now, int64(s.messages), 0)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package dispatchers
+
+import (
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/cursors"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/meter"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/session"
+)
+
+// Settings are the rules that a node sets for all dispatchers.
+type Settings struct {
+	// Shared and Key_Shared stop at these counts of unacked messages; 0 lifts
+	// a limit. A subscription resumes at half of its own.
+	MaxUnackedPerConsumer, MaxUnackedPerSubscription int64
+	// SplitRanges makes Key_Shared halve ranges of slots, in place of
+	// consistent hashing.
+	SplitRanges bool
+}
+
+// A Subscription says what a dispatcher serves.
+type Subscription struct {
+	ID      uint64
+	Name    string
+	Durable bool
+	Topic   names.Topic
+	// TopicActor is told of consumers that leave.
+	TopicActor kit.PID
+}
+
+// core is one subscription's delivery.
+//
+// Invariant: while there are consumers, each unacked stored position has been
+// sent, or waits in exactly one of unsorted, a consumer's waiting, keys.blocked,
+// keys.unowned and delays.held. Only keys may also hold acked positions.
+type core struct {
+	Settings
+	sub  Subscription
+	self kit.PID
+
+	extent   Extent
+	progress *cursors.Editor
+	seeks    cursors.Seeks
+
+	mode      Mode
+	consumers []*consumer // in the order of joining
+	sessions  map[session.Session]*consumer
+	picker    picker // nil without consumers
+	resumeAt  time.Time
+
+	unsorted queue          // not yet looked at, or to be looked at again
+	sentEnd  entry.Position // after the furthest entry sent
+	pending  pending
+	keys     keys
+	delays   delays
+	// throttled is set from the subscription's unacked limit down to half of it.
+	throttled bool
+
+	outbox           outbox
+	out, redelivered meter.Meter
+}
+
+func newCore(settings Settings, sub Subscription, self kit.PID, extent Extent, seeks cursors.Seeks, progress *cursors.Progress) *core {
+	d := &core{
+		Settings: settings, sub: sub, self: self, extent: extent, seeks: seeks,
+		progress: cursors.Edit(progress), sessions: map[session.Session]*consumer{},
+	}
+	d.progress.AckBefore(extent.Ledgers.First())
+	// The topic trims nothing until it has heard from the cursor.
+	d.outbox.mustRecord = true
+	return d
+}
+
+// volatile reports whether entries that no one can take at once are dropped.
+func (d *core) volatile() bool { return d.sub.Topic.Domain == names.NonPersistent }
+
+func (d *core) extend(extent Extent) {
+	if d.picker != nil {
+		d.unsorted.addRange(max(d.extent.Ledgers.End, d.progress.Floor()), extent.Ledgers.End)
+	}
+	d.extent = extent
+}
+
+// rewind makes every unacked entry wait to be sent. None may be pending.
+func (d *core) rewind() {
+	d.unsorted, d.keys = queue{}, keys{}
+	d.unsorted.addRange(d.progress.Floor(), d.extent.Ledgers.End)
+	d.progress.DropAcked(d.unsorted.edit())
+	if d.mode.Type.Concurrent() {
+		d.unsorted.edit().AndNot(&d.delays.held)
+	} else {
+		d.delays.held.Clear()
+	}
+	for _, c := range d.consumers {
+		c.waiting = queue{}
+	}
+	d.sentEnd = d.progress.Floor()
+}
+
+func (d *core) seek(msg Seek) {
+	d.dismiss()
+	d.seeks = msg.Seeks
+	d.progress.Restart(msg.To)
+	if msg.Left.Count() > 0 {
+		d.progress.Ack(msg.To, msg.Left)
+	}
+	d.delays.held.Clear()
+	d.sentEnd = msg.To
+	d.outbox.confirm(kit.Letter{To: msg.ReplyTo, Message: kit.Done{}})
+}
+
+// wakeAt returns when the core has work though no message comes; zero if never.
+func (d *core) wakeAt(now time.Time) time.Time {
+	if d.resumeAt.After(now) {
+		return d.resumeAt
+	}
+	return d.delays.wakeAt(now)
+}

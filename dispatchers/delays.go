@@ -1,0 +1,105 @@
+package dispatchers
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+const (
+	// delayTick is the least time between two reads of the index.
+	delayTick = 20
+	// maxDelayRows is the most rows of one read.
+	maxDelayRows = 10_000
+	// maxSleep keeps a due time in the far future from overflowing a timer.
+	maxSleep = int64(time.Hour / time.Millisecond)
+)
+
+// delays holds entries back until they are due. Only their positions are in
+// memory; their due times stay in the topic's index on disk, which is read
+// forwards as time passes. Times are Unix milliseconds.
+//
+// Invariant: every held entry's row is at or after from, and is not due before
+// next unless a read is under way.
+type delays struct {
+	held roaring64.Bitmap
+	from persistence.Delay
+	next int64 // 0 if unknown
+	// clock never goes back, or an entry could be held behind from.
+	clock    int64
+	reading  bool
+	readUpTo int64
+}
+
+func (t *delays) tick(now time.Time) { t.clock = max(t.clock, now.UnixMilli()) }
+
+// hold keeps the entry if it is not yet due.
+func (t *delays) hold(e *entry.Entry, now time.Time) bool {
+	if e.DeliverAt == 0 {
+		return false
+	}
+	if t.tick(now); e.DeliverAt <= t.clock {
+		return false
+	}
+	if t.held.IsEmpty() && !t.reading {
+		t.from, t.next = persistence.Delay{Due: t.clock}, 0
+	}
+	t.held.Add(uint64(e.Position))
+	t.expect(e.DeliverAt)
+	return true
+}
+
+func (t *delays) expect(due int64) {
+	if due != 0 {
+		t.next = min(cmp.Or(t.next, due), due)
+	}
+}
+
+func (t *delays) idle() bool { return t.reading || t.next == 0 || t.held.IsEmpty() }
+
+// readAt is when the next read is due. Rows left over from the last one are due
+// at once.
+func (t *delays) readAt() int64 {
+	if t.next <= t.readUpTo {
+		return t.next
+	}
+	return max(t.next, t.readUpTo+delayTick)
+}
+
+func (t *delays) wakeAt(now time.Time) time.Time {
+	if t.idle() {
+		return time.Time{}
+	}
+	return time.UnixMilli(min(t.readAt(), now.UnixMilli()+maxSleep))
+}
+
+// startRead returns the rows to read, if it is time. Answer with core.delaysRead.
+func (t *delays) startRead(now time.Time) (from persistence.Delay, upTo int64, ok bool) {
+	if t.tick(now); t.idle() || t.readAt() > t.clock {
+		return persistence.Delay{}, 0, false
+	}
+	t.reading, t.readUpTo, t.next = true, t.clock, 0
+	return t.from, t.readUpTo, true
+}
+
+// A delayPage is the rows that are due, and when the one after them is; 0 if never.
+type delayPage struct {
+	due  []persistence.Delay
+	next int64
+}
+
+func (d *core) delaysRead(page delayPage) {
+	t := &d.delays
+	t.reading = false
+	t.expect(page.next)
+	for _, row := range page.due {
+		if t.held.CheckedRemove(uint64(row.Position)) && d.picker != nil {
+			d.unsorted.add(row.Position)
+		}
+		t.from = persistence.Delay{Due: row.Due, Position: row.Position + 1}
+	}
+}

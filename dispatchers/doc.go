@@ -1,0 +1,19 @@
+// Package dispatchers delivers a subscription's entries to its consumers. It is
+// a part of the node and no API.
+//
+// The core decides who gets what. It holds positions only: the actor fetches the
+// entry that the core wants next, from the node's cache or the disk, and offers
+// it. messages.go lists what the actor takes and sends.
+//
+// # Promises
+//
+//   - Only durable entries are delivered, the lowest position first.
+//   - Exclusive and Failover feed one consumer at a time, in order.
+//   - Key_Shared leaves a key's unacked entries with one consumer at a time, and
+//     in order unless they are nacked. A slow consumer holds up only its own keys.
+//   - An ack is confirmed, a consumer's leaving is confirmed, and a nacked entry
+//     is sent again, only once the cursor has made all before it durable.
+//
+// The dispatcher stores nothing. When it crashes its consumers reconnect, and
+// get everything that the cursor does not hold as acked.
+package dispatchers
