@@ -56,7 +56,7 @@ type Cluster struct {
 	// Advertise is the host that other nodes dial. Empty means Listen.Advertise.
 	Advertise string `mapstructure:"advertise"`
 	// Secret admits nodes to the cluster. SecretFile is the alternative.
-	Secret     string `mapstructure:"secret"`
+	Secret     string `mapstructure:"secret" secret:"true"`
 	SecretFile string `mapstructure:"secret_file"`
 	Replicas   int    `mapstructure:"replicas"`
 	// Balancer places bundles on nodes: load, even or manual.
@@ -66,7 +66,7 @@ type Cluster struct {
 
 // NATS names an existing NATS cluster to use in place of the embedded one.
 type NATS struct {
-	URL string `mapstructure:"url"`
+	URL string `mapstructure:"url" secret:"true"`
 }
 
 // Broker is how topics and subscriptions behave.

@@ -1,0 +1,82 @@
+# Every setting of a Geminga node, at its default. Copy what you want to change:
+#
+#   geminga-node --config geminga.yaml
+#
+# A variable such as GEMINGA_LISTEN_HTTP overrides listen.http. Sizes and
+# durations need units. See docs/configuration.md.
+
+node:
+  name: ""                  # empty: the name kept in data_dir, else the host name
+  data_dir: ./data          # relative to the working directory
+  memory: 512MiB            # caches, memtables and credits together; at least 64MiB
+  zone: ""                  # failure domain; unused by a single node
+  min_free_disk: 1GiB       # below it sends are refused; acks, reads and deletes go on. 0: no check
+
+listen:                     # port 0 picks a free port
+  host: 127.0.0.1           # 0.0.0.0 for every interface; there is no authentication
+  advertise: ""             # the host that lookups send clients to; empty: host
+  pulsar: 6650
+  http: 8080
+  pulsar_tls: 6651          # unused without TLS
+  https: 8443               # unused without TLS
+  relay: false              # clients never need another node's address; a single node is always so
+
+broker:
+  max_message_size: 5MiB    # 1KiB to 128MiB, and at most an eighth of node.memory
+  sweep_interval: 5s        # periodic clean-up acts within this time
+  key_shared: consistent    # how Key_Shared splits keys among consumers: consistent | ranges
+  ledger:                   # a topic's open ledger closes at the first of these
+    max_entries: 50000
+    max_size: 64MiB
+    max_age: 10m
+  keep_alive: 30s           # ping interval; a connection silent for two is closed
+  idle_topic_timeout: 1m    # a topic without clients stops its actors; its data stays
+  auto_create_topics: true
+  auto_create_partitions: 0             # of a topic created on first use, up to 10000; 0: not partitioned
+  auto_create_subscriptions: true
+  max_unacked_per_consumer: 50000       # delivery pauses at this many; 0: no limit
+  max_unacked_per_subscription: 200000  # likewise
+  deduplication: false      # drop a send whose sequence id its producer has used before
+  bundles: 4                # per new namespace, 1 to 1024
+
+log:                        # to standard error
+  level: info               # debug | info | warn | error
+  format: text              # text | json
+
+# Created at start when missing, as in [{name: shop/orders}]. public/default
+# always exists. A namespace's retention is refused.
+namespaces: []
+
+# This version is a single node without TLS, authentication or an archive. Below,
+# the keys marked "refused" must keep their defaults. The others are checked
+# and, but for cluster.name, have no effect.
+
+cluster:
+  name: standalone          # the cluster's name in the admin API
+  peers: []                 # refused
+  port: 7650
+  actor_port: 7651
+  advertise: ""
+  secret: ""                # this or secret_file, not both
+  secret_file: ""
+  replicas: 3
+  balancer: load            # load | even | manual
+  nats:
+    url: ""                 # refused
+
+tls:
+  cert: ""                  # refused
+  key: ""                   # refused
+  client_ca: ""             # refused
+
+auth:
+  token_secret_file: ""     # refused
+  token_public_key_file: "" # refused
+  htpasswd_file: ""         # refused
+  anonymous_role: ""        # refused
+  superusers: []            # refused
+
+archive:
+  kind: none                # refused
+  dir: ""
+  after: 10m

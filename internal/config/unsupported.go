@@ -1,0 +1,41 @@
+package config
+
+import "fmt"
+
+// refuseUnsupported rejects the settings that would switch on a feature this
+// version lacks. Ignoring them would leave an operator believing that the node
+// is replicated, encrypted or guarded.
+func (c Config) refuseUnsupported() error {
+	type setting struct {
+		feature, key string
+		value        any
+		on           bool
+	}
+	text := func(feature, key, value string) setting { return setting{feature, key, value, value != ""} }
+
+	table := []setting{
+		{"clustering", "cluster.peers", c.Cluster.Peers, len(c.Cluster.Peers) > 0},
+		{"clustering", "cluster.nats.url", nil, c.Cluster.NATS.URL != ""}, // the URL may hold a password
+		text("TLS", "tls.cert", c.TLS.Cert),
+		{"TLS", "tls.key", nil, c.TLS.Key != ""}, // someone may paste the key in place of its path
+		text("TLS", "tls.client_ca", c.TLS.ClientCA),
+		text("authentication", "auth.token_secret_file", c.Auth.TokenSecretFile),
+		text("authentication", "auth.token_public_key_file", c.Auth.TokenPublicKeyFile),
+		text("authentication", "auth.htpasswd_file", c.Auth.HtpasswdFile),
+		text("authentication", "auth.anonymous_role", c.Auth.AnonymousRole),
+		{"authentication", "auth.superusers", c.Auth.Superusers, len(c.Auth.Superusers) > 0},
+		{"archiving", "archive.kind", c.Archive.Kind, c.Archive.Kind != "none"},
+	}
+	for i, ns := range c.Namespaces {
+		table = append(table, setting{
+			"retention", fmt.Sprintf("namespaces[%d].retention", i),
+			fmt.Sprintf("time: %v, size: %v", ns.Retention.Time, ns.Retention.Size), ns.Retention != Retention{},
+		})
+	}
+	for _, s := range table {
+		if s.on {
+			return &ValueError{s.key, s.value, s.feature + " is not supported by this version; remove the setting"}
+		}
+	}
+	return nil
+}
