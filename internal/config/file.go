@@ -58,9 +58,7 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 }
 
 func readValue(node *yaml.Node, k key) (any, error) {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
+	node = resolve(node)
 	switch {
 	case !strings.HasPrefix(node.ShortTag(), "!!") || node.ShortTag() == "!!binary":
 		return nil, errorAt(node, "%s has a YAML tag: want a plain value, in quotes if it starts with \"!\"", k.path())
@@ -69,7 +67,7 @@ func readValue(node *yaml.Node, k key) (any, error) {
 	case k.typ.Kind() == reflect.Slice:
 		return readList(node, k)
 	case node.Kind != yaml.ScalarNode:
-		return nil, errorAt(node, "%s is %s: want a single value", k.path(), describe(node))
+		return nil, errorAt(node, "%s is %s: want a single value", k.path(), describe(node, k))
 	default:
 		return node.Value, nil
 	}
@@ -78,12 +76,12 @@ func readValue(node *yaml.Node, k key) (any, error) {
 func readSection(node *yaml.Node, section key) (map[string]any, error) {
 	if node.Kind != yaml.MappingNode {
 		return nil, errorAt(node, "%s is %s: want keys among %s",
-			cmp.Or(section.path(), "the file"), describe(node), childNames(section))
+			cmp.Or(section.path(), "the file"), describe(node, section), childNames(section))
 	}
 	settings := map[string]any{}
 	firstLine := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
-		name, value := pair[0], pair[1]
+		name, value := resolve(pair[0]), pair[1]
 		k, err := lookUp(name, section)
 		if err != nil {
 			return nil, err
@@ -92,7 +90,7 @@ func readSection(node *yaml.Node, section key) (map[string]any, error) {
 			return nil, errorAt(name, "%s is already set on line %d; keep one", k.path(), line)
 		}
 		firstLine[k.name] = name.Line
-		if isNull(value) {
+		if isNull(value) || k.typ.Kind() == reflect.Slice && isEmptyList(value) {
 			continue
 		}
 		if settings[k.name], err = readValue(value, k); err != nil {
@@ -104,12 +102,12 @@ func readSection(node *yaml.Node, section key) (map[string]any, error) {
 
 func readList(node *yaml.Node, list key) ([]any, error) {
 	if node.Kind != yaml.SequenceNode {
-		return nil, errorAt(node, "%s is %s: want a list", list.path(), describe(node))
+		return nil, errorAt(node, "%s is %s: want a list", list.path(), describe(node, list))
 	}
 	items := make([]any, len(node.Content))
 	for i, item := range node.Content {
 		var err error
-		items[i], err = readValue(item, key{list.section, fmt.Sprintf("%s[%d]", list.name, i), list.typ.Elem()})
+		items[i], err = readValue(item, list.item(i))
 		if err != nil {
 			return nil, err
 		}
@@ -125,6 +123,10 @@ func lookUp(node *yaml.Node, section key) (key, error) {
 		}
 	}
 	path := join(section.path(), node.Value)
+	if outer, _, glued := strings.Cut(node.Value, ":"); glued {
+		// What follows the colon is a value, and may be a secret.
+		return key{}, errorAt(node, "want a space after %q", outer+":")
+	}
 	if outer, inner, dotted := strings.Cut(node.Value, "."); dotted {
 		return key{}, errorAt(node, "unknown key %q; a file nests keys, so indent %q under %q", path, inner, outer)
 	}
@@ -141,15 +143,24 @@ func childNames(section key) string {
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
-func describe(node *yaml.Node) string {
-	switch node.Kind {
-	case yaml.MappingNode:
+func isEmptyList(node *yaml.Node) bool {
+	return node.Kind == yaml.SequenceNode && len(node.Content) == 0
+}
+
+func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// describe says what was found at k in place of the right shape.
+func describe(node *yaml.Node, k key) string {
+	switch {
+	case node.Kind == yaml.MappingNode:
 		return "a section"
-	case yaml.SequenceNode:
+	case node.Kind == yaml.SequenceNode:
 		return "a list"
+	case k.holdsSecret():
+		// Such as a URL directly under nats, or a --config that names a key file.
+		return "a single value"
 	default:
-		// Not quoted in full: a wrong --config can point at anything, keys included.
-		return fmt.Sprintf("%.24q", node.Value)
+		return fmt.Sprintf("%.80q", node.Value)
 	}
 }
 

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"fmt"
 	"iter"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -13,6 +15,7 @@ import (
 type key struct {
 	section, name string
 	typ           reflect.Type
+	secret        bool
 }
 
 func (k key) path() string { return join(k.section, k.name) }
@@ -28,11 +31,23 @@ func join(section, name string) string {
 
 func keyName(field reflect.StructField) string { return field.Tag.Get("mapstructure") }
 
+func isSecret(field reflect.StructField) bool { return field.Tag.Get("secret") == "true" }
+
+// item returns the key of element i of k, which must be a list.
+func (k key) item(i int) key {
+	return key{k.section, fmt.Sprintf("%s[%d]", k.name, i), k.typ.Elem(), k.secret}
+}
+
+// holdsSecret reports whether k, or any key below it, is a secret.
+func (k key) holdsSecret() bool {
+	return k.secret || k.isSection() && slices.ContainsFunc(slices.Collect(k.children()), key.holdsSecret)
+}
+
 // children yields the keys directly in k, which must be a section.
 func (k key) children() iter.Seq[key] {
 	return func(yield func(key) bool) {
 		for field := range k.typ.Fields() {
-			if !yield(key{k.path(), keyName(field), field.Type}) {
+			if !yield(key{k.path(), keyName(field), field.Type, isSecret(field)}) {
 				return
 			}
 		}

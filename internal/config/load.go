@@ -23,7 +23,7 @@ func Load(path string, flags *pflag.FlagSet) (Config, error) {
 	}
 	cfg, err := decode(v)
 	if err != nil {
-		return Config{}, withSource(err, path, given)
+		return Config{}, withSource(err, v, path, given)
 	}
 	return cfg, nil
 }
@@ -73,7 +73,7 @@ func decode(v *viper.Viper) (Config, error) {
 }
 
 // withSource prefixes a bad value's error with the place to correct it.
-func withSource(err error, path string, flags map[string]*pflag.Flag) error {
+func withSource(err error, v *viper.Viper, path string, flags map[string]*pflag.Flag) error {
 	bad, ok := errors.AsType[*ValueError](err)
 	if !ok {
 		return err
@@ -84,9 +84,9 @@ func withSource(err error, path string, flags map[string]*pflag.Flag) error {
 		return fmt.Errorf("--%s: %w", flags[setting].Name, err)
 	case os.Getenv(variable(setting)) != "":
 		return fmt.Errorf("%s: %w", variable(setting), err)
-	case path != "":
+	case v.InConfig(setting):
 		return fmt.Errorf("%s: %w", path, err)
-	default:
+	default: // a default that another setting rules out
 		return err
 	}
 }

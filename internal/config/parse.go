@@ -67,8 +67,11 @@ func parseBool(text string) (bool, error) {
 
 var spaceBeforeUnit = regexp.MustCompile(`(\d) +(\pL)`)
 
+// lowerUnits leaves a lone M to be refused: whoever writes 1M may mean a month.
+var lowerUnits = strings.NewReplacer("MS", "ms", "S", "s", "H", "h")
+
 func parseDuration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(spaceBeforeUnit.ReplaceAllString(text, "$1$2"))
+	d, err := time.ParseDuration(lowerUnits.Replace(spaceBeforeUnit.ReplaceAllString(text, "$1$2")))
 	if err != nil {
 		return 0, errors.New("want a duration in ms, s, m or h, such as 30s or 1h30m")
 	}

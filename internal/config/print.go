@@ -26,7 +26,7 @@ func toYAML(v reflect.Value) *yaml.Node {
 		section := &yaml.Node{Kind: yaml.MappingNode}
 		for field, value := range v.Fields() {
 			node := toYAML(value)
-			if field.Tag.Get("secret") == "true" && !value.IsZero() {
+			if isSecret(field) && !value.IsZero() {
 				node = yamlString("")
 				node.LineComment = "set, but not shown"
 			}

@@ -8,12 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/geminga-mq/geminga/internal/names"
 )
 
-var (
-	labelSyntax    = regexp.MustCompile(`^[-=:.\w]{1,255}$`)
-	hostNameSyntax = regexp.MustCompile(`^\w[-.\w]{0,252}$`)
-)
+var hostNameSyntax = regexp.MustCompile(`^\w[-.\w]{0,252}$`)
 
 func check(ok bool, key string, value any, reason string) error {
 	if ok {
@@ -45,8 +44,10 @@ func port(key string, value int) error {
 	return check(0 <= value && value <= math.MaxUint16, key, value, "want a port from 1 to 65535, or 0 for any free one")
 }
 
+// label holds a name to the rule for tenants, since both appear in URL paths.
 func label(key, value string) error {
-	return check(labelSyntax.MatchString(value), key, value, "want 1 to 255 ASCII letters, digits and - _ = : .")
+	return check(names.CheckTenant(value) == nil, key, value,
+		fmt.Sprintf("want 1 to %d ASCII letters, digits or any of - _ = : . and more than dots", names.MaxSegment))
 }
 
 func host(key, value string) error {

@@ -2,7 +2,7 @@ package config
 
 import (
 	"errors"
-	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 
@@ -19,19 +19,33 @@ const (
 	GiB Size = 1 << 30
 )
 
+var errSizeSyntax = errors.New("want a size with a unit, such as 64MiB or 1GB")
+
 // sizeSyntax is narrower than humanize, which takes a bare number for bytes,
 // reads "1,5GiB" as 15GiB and guesses the base of "512M".
-var sizeSyntax = regexp.MustCompile(`^(0|\d+(\.\d+)? *(?i:([kmgtpe]i?)?b|[kmgtpe]i))$`)
+var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?) *((?i)(?:[kmgtpe]i?)?b|[kmgtpe]i)$`)
 
+// parseSize rounds down to whole bytes.
 func parseSize(text string) (Size, error) {
-	if !sizeSyntax.MatchString(text) {
-		return 0, errors.New("want a size with a unit, such as 64MiB or 1GB")
+	if text == "0" {
+		return 0, nil
 	}
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n > math.MaxInt64 {
+	match := sizeSyntax.FindStringSubmatch(text)
+	if match == nil {
+		return 0, errSizeSyntax
+	}
+	// Humanize multiplies in floating point, which makes 4.1MB a byte short.
+	number, ok := new(big.Rat).SetString(match[1])
+	unit, err := humanize.ParseBytes("1" + match[2])
+	if !ok || err != nil {
+		return 0, errSizeSyntax
+	}
+	number.Mul(number, new(big.Rat).SetUint64(unit))
+	n := new(big.Int).Quo(number.Num(), number.Denom())
+	if !n.IsInt64() {
 		return 0, errors.New("want a size below 8EiB")
 	}
-	return Size(n), nil
+	return Size(n.Int64()), nil
 }
 
 // String returns s in the largest unit that loses nothing, so that it can be

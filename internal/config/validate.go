@@ -18,8 +18,6 @@ const (
 	maxMemory = 1 << 20 * GiB
 	// messagesInMemory is how many of the largest messages Node.Memory must hold.
 	messagesInMemory = 8
-	maxPartitions    = 10_000
-	maxBundles       = 1024
 )
 
 // Validate returns a [*ValueError] for the first setting that is not allowed.
@@ -108,10 +106,10 @@ func (b Broker) validate(memory Size) error {
 		atLeast("broker.ledger.max_age", b.Ledger.MaxAge, time.Millisecond),
 		atLeast("broker.keep_alive", b.KeepAlive, time.Millisecond),
 		atLeast("broker.idle_topic_timeout", b.IdleTopicTimeout, time.Millisecond),
-		between("broker.auto_create_partitions", b.AutoCreatePartitions, 0, maxPartitions),
+		between("broker.auto_create_partitions", b.AutoCreatePartitions, 0, names.MaxPartitions),
 		between("broker.max_unacked_per_consumer", b.MaxUnackedPerConsumer, 0, math.MaxInt32),
 		between("broker.max_unacked_per_subscription", b.MaxUnackedPerSubscription, 0, math.MaxInt32),
-		between("broker.bundles", b.Bundles, 1, maxBundles),
+		between("broker.bundles", b.Bundles, 1, names.MaxBundles),
 	)
 }
 
