@@ -1,0 +1,122 @@
+package topics
+
+import (
+	"context"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// Config says which topic to run.
+type Config struct {
+	Settings Settings
+	Ref      names.Ref
+	Journal  *persistence.Journal
+	// Bundle is told when the topic is Resting.
+	Bundle kit.PID
+	// Forget removes a deleted topic from the catalog. It may wait.
+	Forget func(context.Context, names.Ref) error
+}
+
+// New returns a topic actor.
+func New(cfg Config) kit.Actor { return &topic{cfg: cfg, pairs: map[uint64]*pair{}} }
+
+type topic struct {
+	cfg    Config
+	host   *kit.Host
+	core   *core        // nil until recovered
+	early  []kit.Letter // what came before then, and who asked
+	writer *persistence.Writer
+	reader *persistence.Reader
+	pairs  map[uint64]*pair
+	settle func()
+	alarm  *kit.Alarm
+}
+
+func (a *topic) Start(h *kit.Host) {
+	a.host, a.settle = h, h.Coalesce(a.flush)
+	a.alarm = h.NewAlarm(a.settle)
+	a.reader = a.cfg.Journal.Reader(a.cfg.Ref.Key)
+	if a.cfg.Ref.Name.Domain == names.NonPersistent {
+		// With no counter on disk, the clock keeps ids growing across restarts.
+		var last int64
+		a.begin(newState(), func() int64 {
+			last = max(last+1, time.Now().UnixMilli())
+			return last
+		})
+		return
+	}
+	a.writer = a.cfg.Journal.Open(persistence.Stream{Topic: a.cfg.Ref.Key})
+	kit.Go(h, a.recover, func(s *state, err error) {
+		if err != nil {
+			panic(err)
+		}
+		a.begin(s, a.cfg.Journal.NextLedger)
+	})
+}
+
+func (a *topic) recover(ctx context.Context) (*state, error) {
+	history, err := a.writer.Replay(ctx, a.host)
+	if err != nil {
+		return nil, err
+	}
+	return replay(history)
+}
+
+func (a *topic) begin(s *state, nextLedger func() int64) {
+	a.core = newCore(a.cfg.Settings, a.cfg.Ref, a.cfg.Bundle, s, nextLedger, time.Now())
+	for _, early := range a.early {
+		a.core.handle(early.Message, early.To, time.Now())
+	}
+	a.early = nil
+	a.settle()
+}
+
+func (a *topic) Receive(msg any) {
+	if a.core == nil {
+		a.early = append(a.early, kit.Letter{To: a.host.Sender(), Message: msg})
+		return
+	}
+	a.core.handle(msg, a.host.Sender(), time.Now())
+	if a.core.writeIsFull() {
+		a.flush()
+	} else {
+		a.settle()
+	}
+}
+
+// flush commits all that has come since the last flush as one write.
+func (a *topic) flush() {
+	a.core.tick(time.Now())
+	// Effects go first: a cursor must be stopped before its stream is erased.
+	a.perform()
+	if w, stored := a.core.seal(); w != nil {
+		landed := func() {
+			a.core.landed(w, time.Now())
+			a.perform()
+			a.settle()
+		}
+		if a.writer == nil {
+			landed()
+		} else {
+			a.writer.Commit(stored, landed)
+			a.writer.Compact(a.core.snapshot)
+		}
+	}
+	if at := a.core.wakeAt(); !at.IsZero() {
+		a.alarm.Set(at)
+	}
+}
+
+func (a *topic) Stop() {
+	if a.writer != nil {
+		a.writer.Close()
+	}
+	if a.core != nil {
+		for conn := range a.core.clients {
+			a.host.Unwatch(conn)
+		}
+	}
+}

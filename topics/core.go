@@ -1,0 +1,160 @@
+package topics
+
+import (
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/cursors"
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/meter"
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+// Settings are the rules that a node sets for all topics.
+type Settings struct {
+	// The open ledger closes at whichever of these it reaches first.
+	LedgerEntries, LedgerSize int64
+	LedgerAge                 time.Duration
+	// SweepInterval is how long a ledger may outlive its last use.
+	SweepInterval time.Duration
+	// IdleTimeout is how long a topic without sessions keeps its actors.
+	IdleTimeout             time.Duration
+	AutoCreateSubscriptions bool
+	Deduplication           bool
+	Dispatch                dispatchers.Settings
+}
+
+// core is one topic. Its state is ahead of the disk; durable is not.
+type core struct {
+	Settings
+	*state
+	ref        names.Ref
+	bundle     kit.PID
+	nextLedger func() int64
+	now        time.Time
+
+	durable view
+	next    write
+	effects []effect
+
+	clients       clients
+	producers     producers
+	subscriptions subscriptions
+	in            meter.Meter
+
+	sweepAt    time.Time // zero unless something may have become due
+	started    time.Time
+	lastUsed   time.Time // zero until the first request
+	oldestMark int64     // no deduplication mark was last used before it
+	errand     bool      // only Housekeeping has come
+	retirement *retirement
+}
+
+func newCore(settings Settings, ref names.Ref, bundle kit.PID, s *state, nextLedger func() int64, now time.Time) *core {
+	t := &core{
+		Settings: settings, state: s, ref: ref, bundle: bundle, nextLedger: nextLedger, now: now, started: now,
+		clients: clients{}, producers: newProducers(), subscriptions: newSubscriptions(),
+	}
+	t.durable = t.view()
+	t.oldestMark = t.findOldestMark()
+	if s.deleted {
+		t.retire(kit.PID{})
+		return t
+	}
+	for _, stored := range inOrder(s.stored) {
+		t.restore(stored)
+	}
+	// If the node dies, nothing says what this topic has left undone.
+	t.next.due = &now
+	t.sweepSoon()
+	return t
+}
+
+// persistent reports whether the topic's writes reach a disk.
+func (t *core) persistent() bool { return t.ref.Name.Domain == names.Persistent }
+
+// handle takes a message, and who waits for its answer.
+func (t *core) handle(msg any, sender kit.PID, now time.Time) {
+	t.now = now
+	switch msg := msg.(type) {
+	case Publish:
+		t.publish(msg)
+	case cursors.Advanced:
+		t.advanced(msg)
+	case dispatchers.Left:
+		t.left(msg)
+	case Detach:
+		t.detach(msg.Session)
+	case kit.Terminated:
+		t.disconnect(msg.Who)
+	case Housekeeping:
+		t.errand = t.lastUsed.IsZero()
+	case Attach:
+		t.attach(msg)
+	case Subscribe:
+		t.subscribe(msg)
+	default:
+		if err := t.request(msg, sender); err != nil {
+			t.answer(sender, err)
+		}
+	}
+}
+
+func (t *core) request(msg any, sender kit.PID) *fault.Error {
+	if err := t.use(); err != nil {
+		return err
+	}
+	switch msg := msg.(type) {
+	case CreateSubscription:
+		return t.createSubscription(msg.Subscription, sender)
+	case Unsubscribe:
+		return t.unsubscribe(msg, sender)
+	case Seek:
+		return t.seek(msg, sender)
+	case Terminate:
+		return t.terminate(sender)
+	case Delete:
+		return t.delete(msg.Force, sender)
+	case Unload:
+		t.retire(sender)
+	case Locate:
+		t.then(func() { t.locate(msg.PublishTime, sender) })
+	case Fetch:
+		t.then(func() { t.fetch(msg.ID, sender) })
+	case Last:
+		t.then(func() { t.send(sender, t.tail(msg.Subscription)) })
+	case Describe:
+		stats := t.stats()
+		t.then(func() { t.do(describe{stats, sender}) })
+	default:
+		return fault.New(fault.Unsupported, "a topic does not take %T", msg)
+	}
+	return nil
+}
+
+// use notes that someone wants the topic, and returns why they cannot have it.
+func (t *core) use() *fault.Error {
+	if t.retirement != nil {
+		return fault.New(fault.Unavailable, "%s is being unloaded; try again", t.ref.Name)
+	}
+	t.lastUsed, t.errand = t.now, false
+	return nil
+}
+
+func (t *core) do(e effect) { t.effects = append(t.effects, e) }
+
+func (t *core) send(to kit.PID, msg any) { t.do(send{To: to, Message: msg}) }
+
+// confirm sends a letter once all changes so far are durable. Refusals wait
+// too, since the change that they rest on could still be lost.
+func (t *core) confirm(l kit.Letter) { t.then(func() { t.do(send(l)) }) }
+
+func (t *core) answer(to kit.PID, msg any) { t.confirm(kit.Letter{To: to, Message: msg}) }
+
+// takeEffects returns what the actor is to do now, in order.
+func (t *core) takeEffects() []effect {
+	effects := t.effects
+	t.effects = nil
+	return effects
+}

@@ -1,0 +1,74 @@
+package topics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/records"
+)
+
+const (
+	// MarkLife is how long deduplication remembers a producer that has left.
+	MarkLife = 6 * time.Hour
+	// MaxMarks is the most producer names that it remembers for one topic. Past
+	// it, the tenth that was used longest ago goes early.
+	MaxMarks = 100_000
+	// markSlack lets marks expire in groups.
+	markSlack = 10 * time.Minute
+)
+
+// lastSequence returns the highest number stored under p's name, or -1.
+func (t *core) lastSequence(p *producer) int64 {
+	if m := t.marks[p.Client.Name]; m != nil && t.Deduplication {
+		return m.Sequence
+	}
+	return -1
+}
+
+// mark stores p's highest number in the same write as its entries.
+func (t *core) mark(p *producer, sequence int64) {
+	if !t.Deduplication || sequence == t.lastSequence(p) {
+		return
+	}
+	t.setMark(p.Client.Name, sequence)
+	if len(t.marks) > MaxMarks {
+		used := make([]int64, 0, len(t.marks))
+		for _, m := range t.marks {
+			used = append(used, m.Used)
+		}
+		slices.Sort(used)
+		t.expireMarks(min(used[MaxMarks/10]+1, t.now.UnixMilli()))
+	}
+}
+
+func (t *core) setMark(name string, sequence int64) {
+	m := &records.ProducerMark{Producer: name, Sequence: sequence, Used: t.now.UnixMilli()}
+	t.record(&records.TopicEvent{Event: &records.TopicEvent_Marked{Marked: m}})
+	t.oldestMark = earlier(t.oldestMark, m.Used)
+}
+
+// marksDue returns when marks are to expire, in Unix milliseconds; 0 if never.
+func (t *core) marksDue() int64 {
+	if t.oldestMark == 0 {
+		return 0
+	}
+	return t.oldestMark + (MarkLife + markSlack).Milliseconds()
+}
+
+// expireMarks spares the producers that are attached.
+func (t *core) expireMarks(before int64) {
+	for _, p := range t.producers.attached {
+		if m := t.marks[p.Client.Name]; m != nil && m.Used < before {
+			t.setMark(m.Producer, m.Sequence)
+		}
+	}
+	t.record(&records.TopicEvent{Event: &records.TopicEvent_MarksExpired{MarksExpired: before}})
+	t.oldestMark = t.findOldestMark()
+}
+
+func (t *core) findOldestMark() (oldest int64) {
+	for _, m := range t.marks {
+		oldest = earlier(oldest, m.Used)
+	}
+	return oldest
+}

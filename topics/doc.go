@@ -1,0 +1,20 @@
+// Package topics orders a topic's entries and owns its producers, ledgers and
+// subscriptions. It is a part of the node and no API.
+//
+// The core changes its state at once and gathers the events into a write. What
+// it has to say waits until that write, and so every earlier one, is durable.
+// The actor commits the writes, performs the effects, and supervises a cursor
+// and a dispatcher for each subscription. messages.go lists what it takes.
+//
+// # Promises
+//
+//   - A receipt means that the entry is durable. A producer's receipts keep the
+//     order of its sends, and all come before its session.Ended.
+//   - Dispatchers hear only of durable entries.
+//   - A ledger goes only when it is closed and every cursor has durably passed it.
+//   - Ids grow, across restarts too.
+//
+// A crash loses sends that had no receipt, or stores them; their producers
+// reconnect and send them again. It also ends the subscriptions that are not
+// durable, whose readers come back with the last id that they saw.
+package topics

@@ -1,0 +1,85 @@
+package topics
+
+import (
+	"context"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+)
+
+func (a *topic) perform() {
+	for _, e := range a.core.takeEffects() {
+		switch e := e.(type) {
+		case send:
+			a.host.Send(e.To, e.Message)
+		case forward:
+			a.host.Send(a.dispatcher(e.subscription), e.message)
+		case remember:
+			a.reader.Remember(e.entries)
+		case startActors:
+			a.startPair(e.subscription)
+		case stopActors:
+			a.stopPair(e.subscription)
+		case watch:
+			a.host.Watch(e.conn)
+		case unwatch:
+			a.host.Unwatch(e.conn)
+		case search:
+			answerWith(a.host, e.replyTo, func(ctx context.Context) (entry.ID, error) {
+				p, err := a.reader.Search(ctx, e.from, e.end, e.publishTime)
+				return e.index.At(p), err
+			})
+		case fetch:
+			answerWith(a.host, e.replyTo, func(ctx context.Context) (entry.Entry, error) { return a.read(ctx, e.position) })
+		case describe:
+			for i := range e.stats.Subscriptions {
+				sub := &e.stats.Subscriptions[i]
+				sub.Dispatcher = a.dispatcher(sub.id)
+			}
+			a.host.Send(e.replyTo, e.stats)
+		case forget:
+			a.forget(e.replyTo)
+		case halt:
+			a.halt(e.replyTo)
+		}
+	}
+}
+
+// answerWith answers with the result of work that waits for the disk.
+func answerWith[T any](h *kit.Host, to kit.PID, work func(context.Context) (T, error)) {
+	kit.Go(h, work, func(result T, err error) {
+		if err != nil {
+			h.Send(to, fault.From(err))
+			return
+		}
+		h.Send(to, result)
+	})
+}
+
+func (a *topic) read(ctx context.Context, p entry.Position) (entry.Entry, error) {
+	entries, err := a.reader.Read(ctx, p, p+1, 1)
+	switch {
+	case err != nil:
+		return entry.Entry{}, err
+	case len(entries) == 0:
+		return entry.Entry{}, errNoEntry
+	}
+	return entries[0], nil
+}
+
+func (a *topic) forget(replyTo kit.PID) {
+	kit.Go(a.host, func(ctx context.Context) (kit.Done, error) {
+		return kit.Done{}, a.cfg.Forget(ctx, a.cfg.Ref)
+	}, func(_ kit.Done, err error) {
+		if err != nil {
+			panic(err) // The next life finds the tombstone, and tries again.
+		}
+		a.halt(replyTo)
+	})
+}
+
+func (a *topic) halt(replyTo kit.PID) {
+	a.host.Send(replyTo, kit.Done{})
+	a.host.Stop()
+}

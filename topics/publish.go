@@ -1,0 +1,101 @@
+package topics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/records"
+)
+
+// publish drops the sends of a session that has ended. Its client, which is
+// being told so, will send them again.
+func (t *core) publish(msg Publish) {
+	p := t.producers.bySession[msg.Session]
+	if p == nil {
+		return
+	}
+	t.closeAgedLedger()
+	t.next.entries = slices.Grow(t.next.entries, len(msg.Sends))
+	ids := make([]entry.ID, len(msg.Sends))
+	mark := t.lastSequence(p)
+	run := new(records.Appended)
+	var messages, size int64
+	for i := range msg.Sends {
+		s := &msg.Sends[i]
+		if t.Deduplication && s.Sequence <= mark {
+			ids[i] = entry.Earliest
+			continue
+		}
+		// A message's chunks share one sequence number.
+		if !s.Chunk.More() {
+			mark = max(mark, s.Sequence, s.LastSequence)
+		}
+		messages, size = messages+int64(s.Messages), size+int64(len(s.Data))
+		ids[i] = t.add(s, run)
+		if ids[i].Entry+1 >= t.LedgerEntries || t.open().size+run.Size >= t.LedgerSize {
+			t.appended(run)
+			t.closeLedger()
+			run = new(records.Appended)
+		}
+	}
+	t.appended(run)
+	t.mark(p, mark)
+	p.in.Add(t.now, messages, size)
+	t.in.Add(t.now, messages, size)
+	t.answer(msg.Session.Conn, Receipts{Session: msg.Session.ID, IDs: ids})
+}
+
+// add puts an entry in the next write, after those of run, which is the event
+// that is to record them.
+func (t *core) add(s *Send, run *records.Appended) entry.ID {
+	if t.open() == nil {
+		opened := &records.Ledger{Id: t.nextLedger(), First: uint64(t.index.End), Opened: t.now.UnixMilli()}
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_LedgerOpened{LedgerOpened: opened}})
+	}
+	e := entry.Entry{Position: t.index.End + entry.Position(run.Entries), Header: s.Header, Data: s.Data}
+	if e.DeliverAt != 0 && (e.DeliverAt <= t.now.UnixMilli() || !t.persistent()) {
+		e.DeliverAt = 0
+	}
+	t.next.entries = append(t.next.entries, e)
+	t.next.size += len(e.Data)
+
+	run.Entries++
+	run.Size += int64(len(e.Data))
+	run.LatestPublish = max(run.LatestPublish, e.PublishTime)
+	run.EarliestDue = earlier(run.EarliestDue, e.DeliverAt)
+	if run.LastBatchSize = 0; e.Batch {
+		run.LastBatchSize = e.Messages
+	}
+	start := t.index.Starts[len(t.index.Starts)-1]
+	return entry.ID{Ledger: start.Ledger, Entry: int64(e.Position - start.First)}
+}
+
+func (t *core) appended(run *records.Appended) {
+	if run.Entries > 0 {
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_Appended{Appended: run}})
+	}
+}
+
+func (t *core) closeLedger() {
+	if t.open() != nil {
+		id := t.index.Starts[len(t.index.Starts)-1].Ledger
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_LedgerClosed{LedgerClosed: id}})
+		t.sweepSoon()
+	}
+}
+
+// ledgerDue returns when the open ledger is too old, in Unix milliseconds; 0 if
+// there is none.
+func (t *core) ledgerDue() int64 {
+	if l := t.open(); l != nil {
+		return time.UnixMilli(l.opened).Add(t.LedgerAge).UnixMilli()
+	}
+	return 0
+}
+
+func (t *core) closeAgedLedger() {
+	if t.ledgerDue() <= t.now.UnixMilli() {
+		t.closeLedger()
+	}
+}

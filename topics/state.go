@@ -1,0 +1,148 @@
+package topics
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// state is what a topic stores. Only apply changes it.
+//
+// Invariant: ledgers and index.Starts describe the same ledgers, and all but
+// the last are closed.
+type state struct {
+	ledgers       []ledger
+	index         entry.Ledgers
+	lastBatchSize int32
+
+	stored           map[uint64]*records.Subscription
+	lastSubscription uint64
+
+	epoch               *uint64
+	terminated, deleted bool
+	marks               map[string]*records.ProducerMark
+}
+
+// A ledger's times are Unix milliseconds.
+type ledger struct {
+	opened, latestPublish int64
+	earliestDue           int64 // 0 if no entry is delayed
+	size                  int64
+	closed                bool
+}
+
+func newState() *state {
+	return &state{stored: map[uint64]*records.Subscription{}, marks: map[string]*records.ProducerMark{}}
+}
+
+// open returns the ledger that takes entries, or nil.
+func (s *state) open() *ledger {
+	if n := len(s.ledgers); n > 0 && !s.ledgers[n-1].closed {
+		return &s.ledgers[n-1]
+	}
+	return nil
+}
+
+func (s *state) apply(event *records.TopicEvent) {
+	switch e := event.Event.(type) {
+	case *records.TopicEvent_LedgerOpened:
+		s.addLedger(e.LedgerOpened)
+	case *records.TopicEvent_LedgerClosed:
+		s.open().closed = true
+	case *records.TopicEvent_Appended:
+		l := s.open()
+		l.size += e.Appended.Size
+		l.latestPublish = max(l.latestPublish, e.Appended.LatestPublish)
+		l.earliestDue = earlier(l.earliestDue, e.Appended.EarliestDue)
+		s.index.End += entry.Position(e.Appended.Entries)
+		s.lastBatchSize = e.Appended.LastBatchSize
+	case *records.TopicEvent_Trimmed:
+		s.index.Trimmed = s.index.ID(s.index.EndOf(int(e.Trimmed)-1) - 1)
+		s.ledgers, s.index.Starts = s.ledgers[e.Trimmed:], s.index.Starts[e.Trimmed:]
+	case *records.TopicEvent_Subscribed:
+		s.stored[e.Subscribed.Id], s.lastSubscription = e.Subscribed, e.Subscribed.Id
+	case *records.TopicEvent_Unsubscribed:
+		delete(s.stored, e.Unsubscribed)
+	case *records.TopicEvent_EpochRaised:
+		s.epoch = &e.EpochRaised
+	case *records.TopicEvent_Terminated:
+		s.terminated = true
+	case *records.TopicEvent_Deleted:
+		s.deleted = true
+	case *records.TopicEvent_Marked:
+		s.marks[e.Marked.Producer] = e.Marked
+	case *records.TopicEvent_MarksExpired:
+		maps.DeleteFunc(s.marks, func(_ string, m *records.ProducerMark) bool { return m.Used < e.MarksExpired })
+	default:
+		panic("a topic event of an unknown kind")
+	}
+}
+
+func (s *state) addLedger(l *records.Ledger) {
+	s.index.Starts = append(s.index.Starts, entry.Start{Ledger: l.Id, First: entry.Position(l.First)})
+	s.ledgers = append(s.ledgers, ledger{
+		opened: l.Opened, latestPublish: l.LatestPublish, earliestDue: l.EarliestDue, size: l.Size, closed: l.Closed,
+	})
+}
+
+// earlier returns the earlier of two times, of which 0 means never.
+func earlier(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
+func (s *state) snapshot() []byte {
+	snap := &records.TopicSnapshot{
+		End: uint64(s.index.End), TrimmedLedger: s.index.Trimmed.Ledger, TrimmedEntry: s.index.Trimmed.Entry,
+		LastBatchSize: s.lastBatchSize, Subscriptions: inOrder(s.stored), LastSubscription: s.lastSubscription,
+		Epoch: s.epoch, Terminated: s.terminated, Deleted: s.deleted, Marks: inOrder(s.marks),
+	}
+	for i, l := range s.ledgers {
+		snap.Ledgers = append(snap.Ledgers, &records.Ledger{
+			Id: s.index.Starts[i].Ledger, First: uint64(s.index.Starts[i].First), Opened: l.opened,
+			Size: l.size, LatestPublish: l.latestPublish, EarliestDue: l.earliestDue, Closed: l.closed,
+		})
+	}
+	return records.Encode(snap)
+}
+
+func replay(history persistence.History) (*state, error) {
+	var snap records.TopicSnapshot
+	if err := snap.UnmarshalVT(history.Snapshot); err != nil {
+		return nil, fmt.Errorf("read the topic's snapshot: %w", err)
+	}
+	s := newState()
+	s.index = entry.Ledgers{End: entry.Position(snap.End), Trimmed: entry.ID{Ledger: snap.TrimmedLedger, Entry: snap.TrimmedEntry}}
+	s.lastBatchSize, s.lastSubscription = snap.LastBatchSize, snap.LastSubscription
+	s.epoch, s.terminated, s.deleted = snap.Epoch, snap.Terminated, snap.Deleted
+	for _, l := range snap.Ledgers {
+		s.addLedger(l)
+	}
+	for _, sub := range snap.Subscriptions {
+		s.stored[sub.Id] = sub
+	}
+	for _, m := range snap.Marks {
+		s.marks[m.Producer] = m
+	}
+	for _, data := range history.Events {
+		var write records.TopicEvents
+		if err := write.UnmarshalVT(data); err != nil {
+			return nil, fmt.Errorf("read an event of the topic: %w", err)
+		}
+		for _, event := range write.Events {
+			s.apply(event)
+		}
+	}
+	return s, nil
+}
+
+// inOrder returns a map's values by key, so that no output depends on map order.
+func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+	values := make([]V, 0, len(m))
+	for _, k := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[k])
+	}
+	return values
+}

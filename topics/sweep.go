@@ -1,0 +1,102 @@
+package topics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/records"
+)
+
+// sweepSoon notes that a ledger or a subscription may have lost its use.
+func (t *core) sweepSoon() {
+	if t.sweepAt.IsZero() {
+		t.sweepAt = t.now.Add(t.SweepInterval)
+	}
+}
+
+// tick does what the passing of time calls for.
+func (t *core) tick(now time.Time) {
+	t.now = now
+	if t.retirement != nil {
+		t.finishRetiring()
+		return
+	}
+	t.closeAgedLedger()
+	if due := t.marksDue(); due != 0 && due <= now.UnixMilli() {
+		t.expireMarks(now.Add(-MarkLife).UnixMilli())
+	}
+	if !t.sweepAt.IsZero() && !t.sweepAt.After(now) {
+		t.sweepAt = time.Time{}
+		for _, sub := range slices.Clone(t.subscriptions.list) {
+			t.dropIfAbandoned(sub)
+		}
+		t.trim()
+	}
+	if at := t.idleAt(); !at.IsZero() && !at.After(now) || t.errand && t.heardFromAll() {
+		t.retire(kit.PID{})
+	}
+}
+
+// wakeAt returns when tick next has work; zero if never.
+func (t *core) wakeAt() (first time.Time) {
+	if r := t.retirement; r != nil {
+		if r.finished {
+			return time.Time{}
+		}
+		return r.deadline
+	}
+	for _, at := range [...]time.Time{t.sweepAt, t.idleAt(), fromMillis(t.due())} {
+		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
+			first = at
+		}
+	}
+	return first
+}
+
+// due returns when the stored state next changes by itself, in Unix
+// milliseconds; 0 if never.
+func (t *core) due() int64 { return earlier(t.ledgerDue(), t.marksDue()) }
+
+func fromMillis(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
+// idleAt returns when the topic is to stop its actors; zero while it has sessions.
+func (t *core) idleAt() time.Time {
+	if len(t.clients) > 0 {
+		return time.Time{}
+	}
+	if t.lastUsed.IsZero() {
+		return t.started.Add(t.IdleTimeout)
+	}
+	return t.lastUsed.Add(t.IdleTimeout)
+}
+
+func (t *core) heardFromAll() bool {
+	return !slices.ContainsFunc(t.subscriptions.list, func(sub *subscription) bool { return !sub.heard })
+}
+
+// trim drops the closed ledgers that every subscription has passed.
+func (t *core) trim() {
+	hold := t.index.End
+	for _, sub := range t.subscriptions.list {
+		hold = min(hold, sub.hold)
+	}
+	// A seek is resolved against what is durable, and must find its end stored.
+	hold = min(hold, t.durable.Ledgers.End)
+	n := 0
+	for ; n < len(t.ledgers) && t.ledgers[n].closed && t.index.EndOf(n) <= hold; n++ {
+		t.next.trimsDelays = t.next.trimsDelays || t.ledgers[n].earliestDue != 0
+	}
+	if n > 0 {
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_Trimmed{Trimmed: uint64(n)}})
+		t.next.trimmed = true
+	}
+	if t.durable.Ledgers.End < t.index.End {
+		t.sweepSoon()
+	}
+}

@@ -1,0 +1,92 @@
+package topics
+
+import (
+	"math"
+	"time"
+
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// maxWriteSize is where a write stops waiting for more sends to join it.
+const maxWriteSize = 1 << 20
+
+// A write is one atomic change, and what waits for it.
+type write struct {
+	events      []*records.TopicEvent
+	entries     []entry.Entry
+	size        int
+	trimmed     bool
+	trimsDelays bool
+	erased      []uint64
+	due         *time.Time
+	then        []func()
+	after       view
+}
+
+// A view is what readers need to know of the state at one moment.
+type view struct {
+	dispatchers.Extent
+	lastBatchSize int32
+}
+
+func (t *core) view() view {
+	return view{dispatchers.Extent{Ledgers: t.index, Terminated: t.terminated}, t.lastBatchSize}
+}
+
+// record applies an event, and adds it to the next write.
+func (t *core) record(event *records.TopicEvent) {
+	t.apply(event)
+	t.next.events = append(t.next.events, event)
+}
+
+// then runs fn once all changes so far are durable.
+func (t *core) then(fn func()) { t.next.then = append(t.next.then, fn) }
+
+func (t *core) writeIsFull() bool { return t.next.size >= maxWriteSize }
+
+// seal returns the next write, or nil if there is none. Pass it to landed once
+// it is durable.
+func (t *core) seal() (*write, persistence.Write) {
+	if len(t.next.events) == 0 && len(t.next.then) == 0 && t.next.due == nil {
+		return nil, persistence.Write{}
+	}
+	w := t.next
+	t.next, w.after = write{}, t.view()
+	stored := persistence.Write{Entries: w.entries, EraseStreams: w.erased, Due: w.due}
+	if len(w.events) > 0 {
+		stored.Event = records.Encode(&records.TopicEvents{Events: w.events})
+	}
+	if w.trimmed {
+		stored.TrimBefore = t.index.First()
+	}
+	if w.trimsDelays {
+		stored.TrimDelaysBefore = math.MaxInt64
+		for _, l := range t.ledgers {
+			stored.TrimDelaysBefore = earlier(stored.TrimDelaysBefore, l.earliestDue)
+		}
+	}
+	return &w, stored
+}
+
+// landed tells the dispatchers before anyone else, so that whoever acts on a
+// receipt finds its entry known to them.
+func (t *core) landed(w *write, now time.Time) {
+	t.now = now
+	grew := len(w.entries) > 0
+	changed := grew || w.trimmed || w.after.Terminated != t.durable.Terminated
+	t.durable = w.after
+	if grew && t.subscriptions.consumers > 0 {
+		t.do(remember{w.entries})
+	}
+	if changed {
+		for _, sub := range t.subscriptions.list {
+			t.do(forward{sub.id, t.durable.Extent})
+		}
+	}
+	for _, fn := range w.then {
+		fn()
+	}
+}
