@@ -47,7 +47,7 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, invisibleCause(data))
 		case isNull(doc.Content[0]):
 		case root != nil:
 			return nil, errorAt(&doc, `a second YAML document starts here; remove the "---" and merge the two`)
@@ -55,6 +55,21 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 			root = doc.Content[0]
 		}
 	}
+}
+
+// invisibleCause points at white space that looks right in an editor, which the
+// parser's errors do not name.
+func invisibleCause(data []byte) string {
+	for i, line := range strings.Split(string(data), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML wants spaces", i+1)
+		case strings.ContainsRune(line, '\u00A0'):
+			return fmt.Sprintf("; line %d has a no-break space, and YAML wants a plain one", i+1)
+		}
+	}
+	return ""
 }
 
 func readValue(node *yaml.Node, k key) (any, error) {

@@ -44,7 +44,9 @@ func TestMalformedFiles(t *testing.T) {
 		{"namespaces: [a/b]", `namespaces[0] is "a/b": want keys among name, retention`},
 		{"- node", "the file is a list"},
 		{"node: {name: !env NAME}", "node.name has a YAML tag"},
-		{"node:\n\tname: a", "line 2"},
+		{"node:\n\tname: a", "line 2 is indented with a tab"},
+		{"node:\n  name:\u00A0a\n  zone: b", "line 2 has a no-break space"},
+		{"node: {name: a", "geminga.yaml: yaml: line 1"},
 	} {
 		_, err := load(t, tt.text)
 		require.ErrorContains(t, err, tt.want, tt.text)
