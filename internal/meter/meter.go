@@ -25,7 +25,9 @@ type Meter struct {
 // Add counts traffic at the time now.
 func (m *Meter) Add(now time.Time, messages, bytes int64) {
 	m.roll(now)
-	m.last = now
+	if messages > 0 || bytes > 0 {
+		m.last = now
+	}
 	m.total = count{m.total.messages + messages, m.total.bytes + bytes}
 	m.current = count{m.current.messages + messages, m.current.bytes + bytes}
 }

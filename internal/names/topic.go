@@ -76,6 +76,12 @@ func NewTopic(domain Domain, ns Namespace, local string) (Topic, error) {
 	if err := checkName("topic", base); err != nil {
 		return Topic{}, err
 	}
+	if digits != "" {
+		// Parent must return a valid name, and base can end like a partition too.
+		if _, err := NewTopic(domain, ns, base); err != nil {
+			return Topic{}, err
+		}
+	}
 	return Topic{Domain: domain, Namespace: ns, Local: local}, nil
 }
 
