@@ -39,7 +39,7 @@ func Ask[R any](ctx context.Context, s *System, to PID, msg any) (R, error) {
 		switch answer := answer.(type) {
 		case *fault.Error:
 			return none, answer
-		case *actor.Terminated, *actor.DeadLetterResponse:
+		case *actor.Terminated:
 			return none, gone()
 		case R:
 			return answer, nil

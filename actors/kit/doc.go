@@ -14,7 +14,8 @@
 // # Order
 //
 // Messages from one sender arrive in order, and Terminated arrives after all
-// that the dead actor sent.
+// that the dead actor sent. Only a Watch that comes when the actor is already
+// stopping can be answered ahead of what its Stop method sends.
 //
 // # Bounds
 //

@@ -73,7 +73,11 @@ func (h *Host) deliver(msg any) {
 	defer func() {
 		if r := recover(); r != nil {
 			h.stopping = true
-			panic(crashOf(r))
+			failure := crashOf(r)
+			if h == h.system.root {
+				failure.endProcess()
+			}
+			panic(failure)
 		}
 	}()
 	h.child.processed.Add(1)
@@ -108,7 +112,7 @@ func (h *Host) finish() {
 		a.Clear()
 	}
 	for c := range h.family {
-		h.system.registry.remove(c)
+		c.dismiss()
 	}
 	h.actor.Stop()
 }
@@ -200,4 +204,10 @@ func crashOf(recovered any) *crash {
 		return c
 	}
 	return &crash{cause: fmt.Sprint(recovered), stack: debug.Stack()}
+}
+
+// endProcess panics on a goroutine of its own, where Proto.Actor cannot recover
+// it and leave a node that is up and has no actors.
+func (c *crash) endProcess() {
+	go panic("the root of the actor tree crashed: " + c.cause + "\n" + string(c.stack))
 }

@@ -3,9 +3,9 @@ package kit
 import (
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/eventstream"
 )
 
 // A PID is a Proto.Actor PID as a plain, comparable value. The zero PID is no
@@ -47,15 +47,31 @@ func NewSystem(log *slog.Logger) *System {
 		// Proto.Actor would log dead letters whole, payloads included. Crashes
 		// are logged here, with their stacks.
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-		actor.WithDeadLetterThrottleInterval(10*time.Millisecond),
 	)
+	// Its own handling of dead letters starts a goroutine, to throttle that
+	// log, which would outlive Close.
+	s.actors.EventStream = eventstream.NewEventStream()
+	s.actors.EventStream.Subscribe(s.answerDeadWatch)
 	s.tasks.Add(1)
 	s.root = newHost(s, &Child{id: "node", spec: Spec{Kind: "node"}}, root{stopped: s.tasks.Done})
 	s.actors.Root.Spawn(s.root.props())
 	return s
 }
 
-// Spawn starts a supervised actor at the top of the tree.
+// answerDeadWatch tells whoever watches an actor too late that it is gone.
+func (s *System) answerDeadWatch(event any) {
+	letter, ok := event.(*actor.DeadLetterEvent)
+	if !ok {
+		return
+	}
+	if watch, ok := letter.Message.(*actor.Watch); ok {
+		watcher, _ := s.actors.ProcessRegistry.Get(watch.Watcher)
+		watcher.SendSystemMessage(watch.Watcher, &actor.Terminated{Who: letter.PID})
+	}
+}
+
+// Spawn starts a supervised actor at the top of the tree. A panic in one of
+// spec's functions ends the process, since nothing is left to supervise it.
 func (s *System) Spawn(spec Spec) *Child {
 	spawned := make(chan *Child)
 	s.root.Post(func() { spawned <- s.root.Spawn(spec) })
