@@ -32,7 +32,7 @@ func TestMalformedFiles(t *testing.T) {
 		{"node: {dataDir: x}", `did you mean "node.data_dir"?`},
 		{"data_dir: x", `did you mean "node.data_dir"?`},
 		{"broker: {max_age: 1m}", `did you mean "broker.ledger.max_age"?`},
-		{"namespaces: [{nmae: a/b}]", `did you mean "namespaces[0].name"?`},
+		{"namespaces: [{names: a/b}]", `did you mean "namespaces[0].name"?`},
 		{"listen.http: 1", `indent "http" under "listen"`},
 		{"listen: {host:127.0.0.1}", `want a space after "host:"`},
 		{"log:\nLog:", "line 2: log is already set on line 1"},
