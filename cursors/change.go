@@ -1,8 +1,11 @@
 package cursors
 
 import (
+	"encoding/binary"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -135,7 +138,33 @@ func (p *Progress) replay(data []byte) error {
 	if err := c.record.UnmarshalVT(data); err != nil {
 		return err
 	}
+	if err := checkAcked(c.record.Acked, c.record.Floor); err != nil {
+		return fmt.Errorf("acked positions: %w", err)
+	}
 	return p.apply(c)
+}
+
+// checkAcked refuses a stored set that would break the invariant of a Progress.
+// It costs too much for live changes, which an Editor has just made.
+func checkAcked(data []byte, floor uint64) error {
+	if len(data) == 0 {
+		return nil
+	}
+	// The bitmap's own decoder allocates by its first word, unchecked.
+	if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)) {
+		return io.ErrUnexpectedEOF
+	}
+	acked := roaring64.New()
+	if err := acked.UnmarshalBinary(data); err != nil {
+		return err
+	}
+	if err := acked.Validate(); err != nil {
+		return err
+	}
+	if acked.IsEmpty() || acked.Minimum() <= floor || acked.Maximum() == math.MaxUint64 {
+		return fmt.Errorf("they do not lie between the floor, %d, and the last position", floor)
+	}
+	return nil
 }
 
 func must(data []byte, err error) []byte {
