@@ -108,8 +108,8 @@ func (d *core) redeliver(msg Redeliver, now time.Time) {
 	}
 	for _, p := range positions {
 		// Clients name a batch once for each of its messages.
-		if s := d.pending.entries[p]; s.to == c && !s.nacked {
-			s.nacked = true
+		if s := d.pending.entries[p]; s.to == c && s.nackedIn == 0 {
+			s.nackedIn = d.outbox.serial + 1
 			d.pending.entries[p] = s
 			d.progress.Redeliver(p)
 			d.outbox.next.nacked = append(d.outbox.next.nacked, p)

@@ -34,8 +34,9 @@ type Subscription struct {
 // core is one subscription's delivery.
 //
 // Invariant: while there are consumers, each unacked stored position has been
-// sent, or waits in exactly one of unsorted, a consumer's waiting, keys.blocked,
-// keys.unowned and delays.held. Only keys may also hold acked positions.
+// sent, or skipped for an Exclusive consumer's ranges, or waits in exactly one of
+// unsorted, a consumer's waiting, keys.blocked, keys.unowned and delays.held.
+// Only keys may also hold acked positions.
 type core struct {
 	Settings
 	sub  Subscription

@@ -23,10 +23,13 @@ const (
 // memory; their due times stay in the topic's index on disk, which is read
 // forwards as time passes. Times are Unix milliseconds.
 //
-// Invariant: every held entry's row is at or after from, and is not due before
-// next unless a read is under way.
+// Invariant: a held entry is late, or its row is at or after from, and is not
+// due before next unless a read is under way.
 type delays struct {
 	held roaring64.Bitmap
+	// late chunks are due, and held until the next read ends, because it may
+	// release earlier chunks of their messages.
+	late []entry.Position
 	from persistence.Delay
 	next int64 // 0 if unknown
 	// clock never goes back, or an entry could be held behind from.
@@ -37,13 +40,18 @@ type delays struct {
 
 func (t *delays) tick(now time.Time) { t.clock = max(t.clock, now.UnixMilli()) }
 
-// hold keeps the entry if it is not yet due.
+// hold keeps the entry if it is not yet due, or is a late chunk.
 func (t *delays) hold(e *entry.Entry, now time.Time) bool {
 	if e.DeliverAt == 0 {
 		return false
 	}
 	if t.tick(now); e.DeliverAt <= t.clock {
-		return false
+		if e.Chunk.Index == 0 || !t.mayHold(e.DeliverAt) {
+			return false
+		}
+		t.held.Add(uint64(e.Position))
+		t.late = append(t.late, e.Position)
+		return true
 	}
 	if t.held.IsEmpty() && !t.reading {
 		t.from, t.next = persistence.Delay{Due: t.clock}, 0
@@ -51,6 +59,11 @@ func (t *delays) hold(e *entry.Entry, now time.Time) bool {
 	t.held.Add(uint64(e.Position))
 	t.expect(e.DeliverAt)
 	return true
+}
+
+// mayHold reports whether an entry with this due time could still be held.
+func (t *delays) mayHold(due int64) bool {
+	return !t.held.IsEmpty() && t.from.Due <= due && (t.reading || t.next != 0 && t.next <= due)
 }
 
 func (t *delays) expect(due int64) {
@@ -97,9 +110,17 @@ func (d *core) delaysRead(page delayPage) {
 	t.reading = false
 	t.expect(page.next)
 	for _, row := range page.due {
-		if t.held.CheckedRemove(uint64(row.Position)) && d.picker != nil {
-			d.unsorted.add(row.Position)
-		}
+		d.unhold(row.Position)
 		t.from = persistence.Delay{Due: row.Due, Position: row.Position + 1}
+	}
+	for _, p := range t.late {
+		d.unhold(p)
+	}
+	t.late = nil
+}
+
+func (d *core) unhold(p entry.Position) {
+	if d.delays.held.CheckedRemove(uint64(p)) && d.picker != nil {
+		d.unsorted.add(p)
 	}
 }

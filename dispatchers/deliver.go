@@ -54,7 +54,8 @@ func (d *core) offer(entries []entry.Entry, now time.Time) {
 
 // place sends an entry, or else puts it where it waits.
 func (d *core) place(e *entry.Entry, now time.Time) {
-	if d.mode.Type.Concurrent() && d.delays.hold(e, now) {
+	// A non-persistent topic has no index that would release a delayed entry.
+	if d.mode.Type.Concurrent() && !d.volatile() && d.delays.hold(e, now) {
 		return
 	}
 	// A pin outranks a slot's move: the old owner cannot ack, and so free the

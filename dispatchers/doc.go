@@ -11,8 +11,9 @@
 //   - Exclusive and Failover feed one consumer at a time, in order.
 //   - Key_Shared leaves a key's unacked entries with one consumer at a time, and
 //     in order unless they are nacked. A slow consumer holds up only its own keys.
-//   - An ack is confirmed, a consumer's leaving is confirmed, and a nacked entry
-//     is sent again, only once the cursor has made all before it durable.
+//   - An ack, a seek and a consumer's leaving are confirmed only once the cursor
+//     has made all before them durable. A nacked entry waits in the same way for
+//     its new redelivery count, unless its consumer leaves first.
 //
 // The dispatcher stores nothing. When it crashes its consumers reconnect, and
 // get everything that the cursor does not hold as acked.

@@ -83,8 +83,8 @@ func (d *core) recorded(serial uint64) {
 		o.unrecorded = o.unrecorded[1:]
 		o.send(done.letters...)
 		for _, p := range done.nacked {
-			// It may have been acked since, or requeued with its consumer and sent again.
-			if d.pending.entries[p].nacked {
+			// It may have been acked since, or sent to another consumer and nacked again.
+			if d.pending.entries[p].nackedIn == done.record.Serial {
 				d.requeue(p)
 			}
 		}

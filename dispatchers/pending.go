@@ -23,7 +23,7 @@ type sent struct {
 	to       *consumer
 	messages int32 // how many count as unacked
 	slot     slot
-	nacked   bool   // to be requeued once its new redelivery count is durable
+	nackedIn uint64 // if not 0, the serial of the commit that is to requeue it
 	chunked  uint64 // the message that it is a chunk of
 }
 
