@@ -29,6 +29,9 @@ const (
 	NonPersistent Domain = "non-persistent"
 )
 
+// Domains lists them all.
+var Domains = []Domain{Persistent, NonPersistent}
+
 // A Topic is the name domain://tenant/namespace/local.
 type Topic struct {
 	Domain    Domain

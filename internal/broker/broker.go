@@ -1,0 +1,130 @@
+// Package broker is what the gateway and the admin API share: it turns a name
+// into a running topic, and does what spans several topics. Its functions wait,
+// so actors call them through kit.Go. It is a part of the node and no API.
+package broker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/cluster"
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+const (
+	// Patience is how long a request is held while its topic restarts or unloads.
+	// A refusal would send the client into a backoff longer than most such waits.
+	Patience   = 20 * time.Second
+	firstPause = 2 * time.Millisecond
+	maxPause   = 250 * time.Millisecond
+)
+
+// A Broker's methods may be called from any goroutine.
+type Broker struct {
+	System    *kit.System
+	Catalog   *catalog.Catalog
+	Placement *cluster.Placement
+
+	// Cluster is the cluster's name, and Bundles a new namespace's default.
+	Cluster string
+	Bundles int
+	// AutoCreate lets clients create topics, with AutoPartitions partitions.
+	AutoCreate     bool
+	AutoPartitions int
+}
+
+// Pause returns how long to wait before the given retry, counted from 0.
+func Pause(retry int) time.Duration { return min(firstPause<<min(retry, 16), maxPause) }
+
+// persist repeats attempt while it fails with fault.Unavailable, within Patience.
+func persist[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	for retry := 0; ; retry++ {
+		result, err := attempt(ctx)
+		if !errors.Is(err, fault.Unavailable) {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return result, err
+		case <-time.After(Pause(retry)):
+		}
+	}
+}
+
+// Change runs a catalog command.
+func (b *Broker) Change(ctx context.Context, command catalog.Command) error {
+	_, err := persist(ctx, func(ctx context.Context) (kit.Done, error) { return kit.Done{}, b.Catalog.Do(ctx, command) })
+	return err
+}
+
+// ensure runs a command that creates something, unless that exists.
+func (b *Broker) ensure(ctx context.Context, command catalog.Command) error {
+	if err := b.Change(ctx, command); !errors.Is(err, fault.Exists) {
+		return err
+	}
+	return nil
+}
+
+// Partitions returns a topic's partition count, or 0 if it has none. With
+// create, a missing topic is no error: it is created now if it is to have
+// partitions, and otherwise by its first producer or consumer.
+func (b *Broker) Partitions(ctx context.Context, name names.Topic, create bool) (int, error) {
+	view := b.Catalog.View()
+	topic, err := view.Topic(name)
+	if _, noNamespace := view.Namespace(name.Namespace); err == nil || noNamespace != nil || !create {
+		return topic.Partitions, err
+	}
+	if _, index := name.Parent(); !b.AutoCreate || b.AutoPartitions == 0 || index >= 0 {
+		return 0, nil
+	}
+	if err := b.ensure(ctx, catalog.CreateTopic{Name: name, Partitions: b.AutoPartitions}); err != nil {
+		return 0, err
+	}
+	topic, err = b.Catalog.View().Topic(name)
+	return topic.Partitions, err
+}
+
+// Open returns a topic's actor. With create it creates a missing topic, if the
+// node allows that. The actor may stop at any time: watch it.
+func (b *Broker) Open(ctx context.Context, name names.Topic, create bool) (kit.PID, error) {
+	return persist(ctx, func(ctx context.Context) (kit.PID, error) { return b.open(ctx, name, create) })
+}
+
+func (b *Broker) open(ctx context.Context, name names.Topic, create bool) (kit.PID, error) {
+	topic, err := b.Catalog.View().Topic(name)
+	if err != nil && create && b.AutoCreate {
+		if err = b.ensure(ctx, catalog.CreateTopic{Name: name}); err == nil {
+			topic, err = b.Catalog.View().Topic(name)
+		}
+	}
+	switch {
+	case err != nil:
+		return kit.PID{}, err
+	case topic.Partitions > 0:
+		return kit.PID{}, fault.New(fault.NotAllowed, "%s is partitioned; name one of its partitions, such as %s", name, name.Partition(0).Local)
+	}
+	return b.Placement.Find(ctx, topic.Ref)
+}
+
+// Ask sends a request to an existing topic, and waits for its answer.
+func Ask[R any](ctx context.Context, b *Broker, name names.Topic, request any) (R, error) {
+	return persist(ctx, func(ctx context.Context) (none R, err error) {
+		pid, err := b.open(ctx, name, false)
+		if err != nil {
+			return none, err
+		}
+		return kit.Ask[R](ctx, b.System, pid, request)
+	})
+}
+
+// Tell is Ask for a request that has no result.
+func (b *Broker) Tell(ctx context.Context, name names.Topic, request any) error {
+	_, err := Ask[kit.Done](ctx, b, name, request)
+	return err
+}

@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// DeleteTopic deletes a topic that neither has partitions nor is one.
+func (b *Broker) DeleteTopic(ctx context.Context, name names.Topic, force bool) error {
+	view := b.Catalog.View()
+	parent, index := name.Parent()
+	if topic, _ := view.Topic(name); topic.Partitions > 0 {
+		return fault.New(fault.NotAllowed, "%s is partitioned; delete it as a partitioned topic", name)
+	}
+	if whole, _ := view.Topic(parent); index >= 0 && index < whole.Partitions {
+		return fault.New(fault.NotAllowed, "%s is a partition; delete the partitioned topic %s", name, parent)
+	}
+	return b.Tell(ctx, name, topics.Delete{Force: force})
+}
+
+// DeletePartitioned deletes a partitioned topic. If it is cut short, the
+// partitions that are left stay whole, and calling it again deletes them.
+func (b *Broker) DeletePartitioned(ctx context.Context, name names.Topic, force bool) error {
+	if !force {
+		err := Each(b.Catalog.View().PartitionsOf(name), func(_ int, partition names.Topic) error {
+			stats, err := Ask[topics.Stats](ctx, b, partition, topics.Describe{})
+			consumed := slices.ContainsFunc(stats.Subscriptions, func(s topics.SubscriptionStats) bool { return s.Consumers > 0 })
+			if consumed || len(stats.Producers) > 0 {
+				return fault.New(fault.InUse, "%s has active producers or consumers; close them, or use force", partition)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := b.Change(ctx, catalog.DisbandTopic{Name: name}); err != nil {
+		return err
+	}
+	return b.deleteAll(ctx, b.Catalog.View().PartitionsOf(name))
+}
+
+func (b *Broker) deleteAll(ctx context.Context, list []names.Topic) error {
+	return Each(list, func(_ int, name names.Topic) error {
+		return unlessGone(b.Tell(ctx, name, topics.Delete{Force: true}))
+	})
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, fault.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// DeleteNamespace deletes a namespace, and with force its topics too.
+func (b *Broker) DeleteNamespace(ctx context.Context, name names.Namespace, force bool) error {
+	if force {
+		var whole []names.Topic
+		for _, domain := range names.Domains {
+			for _, topic := range b.Catalog.View().Topics(name, domain) {
+				if topic.Partitions == 0 {
+					whole = append(whole, topic.Name)
+				} else if err := unlessGone(b.Change(ctx, catalog.DisbandTopic{Name: topic.Name})); err != nil {
+					return err
+				}
+			}
+		}
+		if err := b.deleteAll(ctx, whole); err != nil {
+			return err
+		}
+	}
+	if err := b.Change(ctx, catalog.DeleteNamespace{Name: name}); err != nil {
+		return err
+	}
+	b.Placement.Prune()
+	return nil
+}
+
+// DeleteTenant deletes a tenant, and with force all that it holds.
+func (b *Broker) DeleteTenant(ctx context.Context, tenant string, force bool) error {
+	if force {
+		for _, name := range b.Catalog.View().Namespaces(tenant) {
+			if err := unlessGone(b.DeleteNamespace(ctx, name, true)); err != nil {
+				return err
+			}
+		}
+	}
+	return b.Change(ctx, catalog.DeleteTenant{Name: tenant})
+}

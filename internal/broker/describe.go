@@ -1,0 +1,39 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// A Description is a topic's stats and those of its subscriptions' dispatchers,
+// in the same order. Each was read at its own moment.
+type Description struct {
+	topics.Stats
+	Dispatchers []dispatchers.Stats
+}
+
+// Describe gathers a topic's stats, starting its actors if need be.
+func (b *Broker) Describe(ctx context.Context, name names.Topic) (Description, error) {
+	return persist(ctx, func(ctx context.Context) (Description, error) {
+		stats, err := Ask[topics.Stats](ctx, b, name, topics.Describe{})
+		if err != nil {
+			return Description{}, err
+		}
+		d := Description{Stats: stats}
+		d.Subscriptions = nil
+		for _, sub := range stats.Subscriptions {
+			delivery, err := kit.Ask[dispatchers.Stats](ctx, b.System, sub.Dispatcher, dispatchers.Describe{})
+			switch {
+			case err == nil:
+				d.Subscriptions, d.Dispatchers = append(d.Subscriptions, sub), append(d.Dispatchers, delivery)
+			case sub.Durable: // A reader may simply have left.
+				return Description{}, err
+			}
+		}
+		return d, nil
+	})
+}

@@ -1,0 +1,120 @@
+package catalog
+
+import (
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/records"
+)
+
+// MaxTenants is the most tenants that a cluster can have.
+const MaxTenants = 100_000
+
+// A Command asks for one atomic change.
+type Command interface {
+	decide(v *View, now time.Time) (*records.CatalogChange, error)
+}
+
+// PutTenant creates a tenant or, with Update, replaces one.
+type PutTenant struct {
+	Tenant Tenant
+	Update bool
+}
+
+func (c PutTenant) decide(v *View, _ time.Time) (*records.CatalogChange, error) {
+	switch exists := v.tenants.get(c.Tenant.Name) != nil; {
+	case c.Update && !exists:
+		return nil, errNoTenant
+	case !c.Update && exists:
+		return nil, fault.New(fault.Exists, "Tenant already exists")
+	case !exists && v.tenants.len() >= MaxTenants:
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d tenants; delete some", MaxTenants)
+	}
+	tenant := &records.Tenant{Name: c.Tenant.Name, AdminRoles: c.Tenant.AdminRoles, Clusters: c.Tenant.Clusters}
+	return &records.CatalogChange{Tenants: []*records.Tenant{tenant}}, nil
+}
+
+// DeleteTenant removes a tenant that has no namespaces.
+type DeleteTenant struct{ Name string }
+
+func (c DeleteTenant) decide(v *View, _ time.Time) (*records.CatalogChange, error) {
+	switch {
+	case v.tenants.get(c.Name) == nil:
+		return nil, errNoTenant
+	case v.namespaces.anyUnder(c.Name + "/"):
+		return nil, fault.New(fault.NotEmpty, "tenant %s still has namespaces; delete them first, or use force", c.Name)
+	}
+	return &records.CatalogChange{RemovedTenants: []string{c.Name}}, nil
+}
+
+// CreateNamespace creates a namespace with Bundles equal bundles.
+type CreateNamespace struct {
+	Name    names.Namespace
+	Bundles int
+	Grants  []Grant
+}
+
+func (c CreateNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, error) {
+	switch {
+	case v.tenants.get(c.Name.Tenant) == nil:
+		return nil, errNoTenant
+	case v.namespaces.get(c.Name.String()) != nil:
+		return nil, fault.New(fault.Exists, "Namespace already exists")
+	case c.Bundles < 1 || c.Bundles > names.MaxBundles:
+		return nil, fault.New(fault.Invalid, "%d bundles: a namespace starts with 1 to %d", c.Bundles, names.MaxBundles)
+	case int(v.counters.Bundle)+c.Bundles > names.MaxBundleNumber:
+		return nil, fault.New(fault.NotAllowed, "the cluster has created its limit of %d bundles; use an existing namespace", names.MaxBundleNumber)
+	}
+	counters := v.nextCounters()
+	counters.Namespace++
+	ns := &records.Namespace{Name: c.Name.String(), Id: counters.Namespace}
+	for _, r := range names.Ranges(c.Bundles) {
+		counters.Bundle++
+		ns.Bundles = append(ns.Bundles, &records.Bundle{Number: counters.Bundle, Lo: r.Lo, Hi: r.Hi})
+	}
+	for _, g := range c.Grants {
+		ns.Grants = append(ns.Grants, &records.Grant{Role: g.Role, Actions: g.Actions})
+	}
+	return &records.CatalogChange{Namespaces: []*records.Namespace{ns}, Counters: counters}, nil
+}
+
+func (v *View) nextCounters() *records.Counters {
+	return &records.Counters{Namespace: v.counters.Namespace, Bundle: v.counters.Bundle, Topic: v.counters.Topic}
+}
+
+// DeleteNamespace removes a namespace that has no topics.
+type DeleteNamespace struct{ Name names.Namespace }
+
+func (c DeleteNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, error) {
+	if v.namespaces.get(c.Name.String()) == nil {
+		return nil, errNoNamespace
+	}
+	for _, domain := range names.Domains {
+		if v.topics.anyUnder(names.Topic{Domain: domain, Namespace: c.Name}.String()) {
+			return nil, fault.New(fault.NotEmpty, "namespace %s still has topics; delete them first, or use force", c.Name)
+		}
+	}
+	return &records.CatalogChange{RemovedNamespaces: []string{c.Name.String()}}, nil
+}
+
+// Seed creates the tenant and namespace public/default in a new catalog. It
+// changes no other, so that a deleted default stays deleted.
+type Seed struct {
+	Cluster string
+	Bundles int
+}
+
+func (c Seed) decide(v *View, now time.Time) (*records.CatalogChange, error) {
+	if v.counters.Namespace > 0 {
+		return &records.CatalogChange{}, nil
+	}
+	tenant, seeded := &records.Tenant{Name: names.Default.Tenant, Clusters: []string{c.Cluster}}, newView()
+	seeded.tenants.put(tenant)
+	change, err := CreateNamespace{Name: names.Default, Bundles: c.Bundles}.decide(seeded, now)
+	if err != nil {
+		return nil, err
+	}
+	change.Tenants = []*records.Tenant{tenant}
+	return change, nil
+}

@@ -1,0 +1,188 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/records"
+)
+
+// A Tenant owns namespaces.
+type Tenant struct {
+	Name                 string
+	AdminRoles, Clusters []string
+}
+
+// A Namespace owns topics, which it divides among its bundles.
+type Namespace struct {
+	Name    names.Namespace
+	Bundles []names.Bundle
+	Grants  []Grant
+}
+
+// A Grant says what a role may do in a namespace.
+type Grant struct {
+	Role    string
+	Actions []string
+}
+
+// A Topic has Partitions, each a Topic of its own, or else a whole Ref.
+type Topic struct {
+	names.Ref
+	Partitions int
+	Created    time.Time
+}
+
+// A View is the catalog at one moment. Any goroutine may read it.
+type View struct {
+	tenants    table[*records.Tenant]
+	namespaces table[*records.Namespace]
+	topics     table[*records.Topic]
+	// lives holds the topics that have an incarnation, by it.
+	lives    *btree.BTreeG[*records.Topic]
+	counters *records.Counters
+	outdated chan struct{}
+}
+
+func newView() *View {
+	return &View{
+		tenants: newTable[*records.Tenant](), namespaces: newTable[*records.Namespace](), topics: newTable[*records.Topic](),
+		lives:    btree.NewG(degree, func(a, b *records.Topic) bool { return a.Incarnation < b.Incarnation }),
+		counters: &records.Counters{},
+	}
+}
+
+// Outdated is closed once there is a newer view.
+func (v *View) Outdated() <-chan struct{} { return v.outdated }
+
+// Tenants lists the tenants' names in order.
+func (v *View) Tenants() []string {
+	list := []string{}
+	for t := range v.tenants.under("") {
+		list = append(list, t.Name)
+	}
+	return list
+}
+
+// Tenant finds a tenant.
+func (v *View) Tenant(name string) (Tenant, error) {
+	t := v.tenants.get(name)
+	if t == nil {
+		return Tenant{}, errNoTenant
+	}
+	return Tenant{Name: name, AdminRoles: t.AdminRoles, Clusters: t.Clusters}, nil
+}
+
+// Pulsar's admin clients compare these two texts.
+var (
+	errNoTenant    = fault.New(fault.NotFound, "Tenant does not exist")
+	errNoNamespace = fault.New(fault.NotFound, "Namespace does not exist")
+)
+
+// Namespaces lists a tenant's namespaces in order.
+func (v *View) Namespaces(tenant string) []names.Namespace {
+	var list []names.Namespace
+	for ns := range v.namespaces.under(tenant + "/") {
+		list = append(list, names.Namespace{Tenant: tenant, Local: ns.Name[len(tenant)+1:]})
+	}
+	return list
+}
+
+// Namespace finds a namespace.
+func (v *View) Namespace(name names.Namespace) (Namespace, error) {
+	stored := v.namespaces.get(name.String())
+	if stored == nil {
+		return Namespace{}, errNoNamespace
+	}
+	ns := Namespace{Name: name}
+	for _, b := range stored.Bundles {
+		ns.Bundles = append(ns.Bundles, bundleOf(stored, b))
+	}
+	for _, g := range stored.Grants {
+		ns.Grants = append(ns.Grants, Grant{Role: g.Role, Actions: g.Actions})
+	}
+	return ns, nil
+}
+
+func bundleOf(ns *records.Namespace, b *records.Bundle) names.Bundle {
+	return names.Bundle{Number: b.Number, Namespace: ns.Id, Range: names.Range{Lo: b.Lo, Hi: b.Hi}}
+}
+
+// A NamedBundle is a bundle and the name of its namespace.
+type NamedBundle struct {
+	names.Bundle
+	Of string
+}
+
+// Bundles lists every namespace's bundles.
+func (v *View) Bundles() []NamedBundle {
+	var bundles []NamedBundle
+	for ns := range v.namespaces.under("") {
+		for _, b := range ns.Bundles {
+			bundles = append(bundles, NamedBundle{bundleOf(ns, b), ns.Name})
+		}
+	}
+	return bundles
+}
+
+// Topic finds a topic, partitioned or not.
+func (v *View) Topic(name names.Topic) (Topic, error) {
+	if stored := v.topics.get(name.String()); stored != nil {
+		return v.topicOf(stored), nil
+	}
+	if v.namespaces.get(name.Namespace.String()) == nil {
+		return Topic{}, fault.New(fault.NotFound, "%s: namespace %s does not exist; create it first", name, name.Namespace)
+	}
+	return Topic{}, fault.New(fault.NotFound, "topic %s does not exist; create it first", name)
+}
+
+// Incarnation finds the topic that has the given life, unless that has ended.
+func (v *View) Incarnation(incarnation uint64) (names.Ref, bool) {
+	stored, ok := v.lives.Get(&records.Topic{Incarnation: incarnation})
+	if !ok {
+		return names.Ref{}, false
+	}
+	return v.topicOf(stored).Ref, true
+}
+
+// Topics lists a namespace's topics of one domain in order: the partitioned
+// ones, their partitions and all others.
+func (v *View) Topics(ns names.Namespace, domain names.Domain) []Topic {
+	var list []Topic
+	for stored := range v.topics.under(names.Topic{Domain: domain, Namespace: ns}.String()) {
+		list = append(list, v.topicOf(stored))
+	}
+	return list
+}
+
+// PartitionsOf lists the topics that are named as partitions of parent, whether
+// it exists and counts them or not.
+func (v *View) PartitionsOf(parent names.Topic) []names.Topic {
+	var list []names.Topic
+	for stored := range v.topics.under(strings.TrimSuffix(parent.Partition(0).String(), "0")) {
+		name := v.topicOf(stored).Name
+		if of, index := name.Parent(); of == parent && index >= 0 {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+func (v *View) topicOf(stored *records.Topic) Topic {
+	name, err := names.ParseTopic(stored.Name)
+	if err != nil {
+		panic(err) // Only parsed names are stored.
+	}
+	t := Topic{Ref: names.Ref{Name: name}, Partitions: int(stored.Partitions), Created: time.UnixMilli(stored.Created)}
+	if t.Partitions == 0 {
+		ns, hash := v.namespaces.get(name.Namespace.String()), name.Hash()
+		i := slices.IndexFunc(ns.Bundles, func(b *records.Bundle) bool { return names.Range{Lo: b.Lo, Hi: b.Hi}.Contains(hash) })
+		t.Key, t.Bundle = names.Key{Namespace: ns.Id, Hash: hash, Incarnation: stored.Incarnation}, bundleOf(ns, ns.Bundles[i])
+	}
+	return t
+}
