@@ -11,7 +11,11 @@ import (
 
 // A cache holds the runs of entries that the node last wrote or read, up to a
 // limit in bytes; when full, the oldest go. Subscriptions that keep up are fed
-// from it, so dispatchers hold no payloads of their own.
+// from it, so dispatchers hold no payloads of their own. A run that exceeds the
+// limit is held alone, since a non-persistent topic has no other copy.
+//
+// Invariant: no run in the tree lies within another. So the first that ends at
+// or after a position holds it, if any does.
 type cache struct {
 	mu          sync.Mutex
 	runs        *btree.BTreeG[run]
@@ -25,6 +29,8 @@ type run struct {
 	last    entry.Position
 	entries []entry.Entry
 }
+
+func (r run) first() entry.Position { return r.entries[0].Position }
 
 func (r run) size() int64 {
 	size := 4 * int64(unsafe.Sizeof(r)) // in the tree and the list, each half full
@@ -52,14 +58,18 @@ func (c *cache) add(reader uint64, entries []entry.Entry) {
 	size := r.size()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.runs.Has(r) {
+	if held, ok := c.next(reader, r.last); ok && held.first() <= r.first() {
 		return
 	}
+	c.dropWithin(r)
 	for len(c.arrivals) > 0 && c.size+size > c.limit {
 		oldest := c.arrivals[0]
 		c.arrivals[0] = run{}
 		c.arrivals = c.arrivals[1:]
-		c.runs.Delete(oldest)
+		// A wider run may have taken its place in the tree.
+		if held, ok := c.runs.Get(oldest); ok && held.first() == oldest.first() {
+			c.runs.Delete(oldest)
+		}
 		c.size -= oldest.size()
 	}
 	c.runs.ReplaceOrInsert(r)
@@ -67,14 +77,35 @@ func (c *cache) add(reader uint64, entries []entry.Entry) {
 	c.size += size
 }
 
-func (c *cache) get(reader uint64, from entry.Position) (entries []entry.Entry) {
+// dropWithin takes the runs that r covers out of the tree. They count towards
+// the limit until their turn to go.
+func (c *cache) dropWithin(r run) {
+	for from := r.first(); ; {
+		held, ok := c.next(r.reader, from)
+		if !ok || held.last > r.last {
+			return
+		}
+		if held.first() >= r.first() {
+			c.runs.Delete(held)
+		}
+		from = held.last + 1
+	}
+}
+
+func (c *cache) get(reader uint64, from entry.Position) []entry.Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.runs.AscendGreaterOrEqual(run{reader: reader, last: from}, func(r run) bool {
-		if first := r.entries[0].Position; r.reader == reader && first <= from {
-			entries = r.entries[from-first:]
-		}
+	if r, ok := c.next(reader, from); ok && r.first() <= from {
+		return r.entries[from-r.first():]
+	}
+	return nil
+}
+
+// next returns the reader's first run that ends at or after p.
+func (c *cache) next(reader uint64, p entry.Position) (found run, ok bool) {
+	c.runs.AscendGreaterOrEqual(run{reader: reader, last: p}, func(r run) bool {
+		found, ok = r, r.reader == reader
 		return false
 	})
-	return entries
+	return found, ok
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -34,7 +35,7 @@ func claimDirectory(fsys vfs.FS, dir, node string) (io.Closer, identity, error) 
 	if err := makeDirectory(fsys, dir); err != nil {
 		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
 	}
-	lock, err := fsys.Lock(fsys.PathJoin(dir, lockFile))
+	lock, err := fsys.Lock(fsys.PathJoin(realPath(fsys, dir), lockFile))
 	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
 		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
 	}
@@ -46,6 +47,20 @@ func claimDirectory(fsys vfs.FS, dir, node string) (io.Closer, identity, error) 
 		return nil, identity{}, errors.Join(err, lock.Close())
 	}
 	return lock, id, nil
+}
+
+// realPath gives a directory one spelling. The system's file locks only keep
+// other processes out; within this one, Pebble compares paths.
+func realPath(fsys vfs.FS, dir string) string {
+	if vfs.Root(fsys) != vfs.Default {
+		return dir
+	}
+	if abs, err := filepath.Abs(dir); err == nil {
+		if resolved, err := filepath.EvalSymlinks(abs); err == nil {
+			return resolved
+		}
+	}
+	return dir
 }
 
 // makeDirectory is MkdirAll that survives a power cut.

@@ -31,6 +31,7 @@ type Journal struct {
 	writers map[Stream]*Writer
 	waiting []*draft
 	sending bool
+	erased  bool
 	closed  bool
 }
 
@@ -114,7 +115,7 @@ func (j *Journal) Erase(done func()) {
 	if j.closed {
 		return
 	}
-	clear(j.writers)
+	j.erased = true
 	d := j.draftFor(0)
 	for s := spaceBundles; s < spaceEnd; s++ {
 		d.deleteRange(bundleSpan(s, j.bundle))
@@ -151,7 +152,8 @@ func (j *Journal) draftFor(size int) *draft {
 		j.waiting = append(j.waiting, d)
 	}
 	d := j.waiting[len(j.waiting)-1]
-	if size > 0 && !j.marked {
+	// Replay alone leaves no trace of a bundle, but even an empty write spends ledger ids.
+	if !j.marked && !j.erased && (size > 0 || j.mark.ledgers > 0) {
 		d.set(markKey(j.bundle), j.mark.encode())
 		j.marked = true
 	}

@@ -46,6 +46,16 @@ func (k key) byte(b byte) key     { return append(k, b) }
 func (k key) uint32(n uint32) key { return binary.BigEndian.AppendUint32(k, n) }
 func (k key) uint64(n uint64) key { return binary.BigEndian.AppendUint64(k, n) }
 
+// end returns the first key after all that begin with k. It cannot overflow,
+// since no space is 0xff.
+func (k key) end() key {
+	for i := len(k) - 1; ; i-- {
+		if k[i]++; k[i] != 0 {
+			return k
+		}
+	}
+}
+
 func hashKey(s space, namespace, hash uint32) key {
 	return make(key, 0, maxKeySize).byte(byte(s)).uint32(namespace).uint32(hash)
 }
@@ -55,10 +65,7 @@ func topicKey(s space, t names.Key) key {
 }
 
 // topicEnd returns the first key after all of t's in a space.
-func topicEnd(s space, t names.Key) key {
-	t.Incarnation++
-	return topicKey(s, t)
-}
+func topicEnd(s space, t names.Key) key { return topicKey(s, t).end() }
 
 func parseTopicKey(k []byte) names.Key {
 	return names.Key{
@@ -71,7 +78,7 @@ func parseTopicKey(k []byte) names.Key {
 func bundleSpan(s space, b names.Bundle) (lo, hi key) {
 	lo = hashKey(s, b.Namespace, b.Range.Lo)
 	if b.Range.Hi == math.MaxUint32 {
-		return lo, hashKey(s, b.Namespace+1, 0)
+		return lo, hashKey(s, b.Namespace, b.Range.Hi).end()
 	}
 	return lo, hashKey(s, b.Namespace, b.Range.Hi)
 }
@@ -82,7 +89,4 @@ func (s Stream) partsKey(seq uint64) key { return s.key().byte(tagPart).uint64(s
 func (s Stream) eventKey(seq uint64) key { return s.key().byte(tagEvent).uint64(seq) }
 
 // end returns the first key after all of the stream's.
-func (s Stream) end() key {
-	s.ID++
-	return s.key()
-}
+func (s Stream) end() key { return s.key().end() }

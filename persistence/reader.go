@@ -39,14 +39,17 @@ func (r *Reader) Cached(from entry.Position) []entry.Entry {
 	return r.store.cache.get(r.cacheID, from)
 }
 
-// Read returns, and caches, the consecutive stored entries from from up to end,
-// stopping after about maxBytes. If from has been trimmed, they begin later.
-// It waits for the disk.
+// Read returns the consecutive stored entries from from up to end, stopping
+// after about maxBytes, and caches their blocks. If from has been trimmed, they
+// begin later. It waits for the disk.
 func (r *Reader) Read(ctx context.Context, from, end entry.Position, maxBytes int) ([]entry.Entry, error) {
 	var entries []entry.Entry
 	err := r.blocks(ctx, from, end, func(block []entry.Entry, size int) bool {
-		r.Remember(block)
-		entries = append(entries, block[max(from, block[0].Position)-block[0].Position:]...)
+		// A part of a block would keep all of it in memory, uncounted.
+		if block[len(block)-1].Position < end {
+			r.Remember(block)
+		}
+		entries = append(entries, clip(block, from, end)...)
 		maxBytes -= size
 		return maxBytes > 0
 	})
@@ -58,8 +61,8 @@ func (r *Reader) Read(ctx context.Context, from, end entry.Position, maxBytes in
 func (r *Reader) Search(ctx context.Context, from, end entry.Position, publishTime int64) (entry.Position, error) {
 	found := end
 	err := r.blocks(ctx, from, end, func(block []entry.Entry, _ int) bool {
-		for i := range block {
-			if e := &block[i]; e.Position >= from && e.PublishTime >= publishTime {
+		for _, e := range clip(block, from, end) {
+			if e.PublishTime >= publishTime {
 				found = e.Position
 				return false
 			}
@@ -69,7 +72,13 @@ func (r *Reader) Search(ctx context.Context, from, end entry.Position, publishTi
 	return found, err
 }
 
-// blocks visits the blocks that hold from and later positions, cut off at end.
+// clip returns a block's entries from from up to end. It must have some.
+func clip(block []entry.Entry, from, end entry.Position) []entry.Entry {
+	first := block[0].Position
+	return block[max(from, first)-first : min(end-first, entry.Position(len(block)))]
+}
+
+// blocks visits the blocks that hold the positions from from up to end.
 func (r *Reader) blocks(ctx context.Context, from, end entry.Position, visit func(block []entry.Entry, size int) (more bool)) error {
 	if from >= end {
 		return nil
@@ -90,7 +99,7 @@ func (r *Reader) blocks(ctx context.Context, from, end entry.Position, visit fun
 			return fmt.Errorf("entry %d is missing", next)
 		}
 		next, started = last+1, true
-		if first >= end || !visit(block[:min(next, end)-first], len(value)) || next >= end {
+		if first >= end || !visit(block, len(value)) || next >= end {
 			return errEnough
 		}
 		return ctx.Err()

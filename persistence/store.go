@@ -55,12 +55,23 @@ func Open(opts Options) (*Store, error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("data directory %s: open the journal: %w", opts.Dir, err), lock.Close())
+		return nil, errors.Join(fmt.Errorf("data directory %s: %w", opts.Dir, explain(err)), lock.Close())
 	}
 	return &Store{
 		db: db, lock: lock, node: id.Node,
 		cache: newCache(opts.CacheMemory), reads: semaphore.NewWeighted(maxReads),
 	}, nil
+}
+
+// explain says why the journal did not open, in an operator's terms.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, pebble.ErrDBDoesNotExist):
+		return fmt.Errorf("its journal is missing; restore %s/ from a backup, or remove %s to start with no data", journalDir, identityFile)
+	case errors.Is(err, pebble.ErrDBNotPristine):
+		return fmt.Errorf("it has a journal but no %s; restore that file from a backup, or set another node.data_dir", identityFile)
+	}
+	return fmt.Errorf("open the journal: %w", err)
 }
 
 // Node returns the name that the directory carries.
@@ -71,7 +82,7 @@ func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close())
 
 func engineOptions(opts Options, fresh bool) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 opts.FS,
+		FS:                 orderedMarkers{opts.FS},
 		ErrorIfNotExists:   !fresh,
 		ErrorIfNotPristine: fresh,
 		Logger:             engineLog{opts.Log},

@@ -31,6 +31,9 @@ func (w Write) size() int {
 	if w.Event != nil || w.Due != nil {
 		size += len(w.Event) + 4*op
 	}
+	if w.TrimBefore > 0 || w.TrimDelaysBefore > 0 {
+		size += 2 * op
+	}
 	for i := range w.Entries {
 		size += len(w.Entries[i].Data) + maxEntryOverhead + op
 	}
@@ -48,7 +51,8 @@ func (w Write) encode(b *builder, stream Stream, seq uint64) {
 		b.opWith(opSet, blockKey(topic, block[len(block)-1].Position), func(buf []byte) []byte { return appendBlock(buf, block) })
 	}
 	for i := range w.Entries {
-		if e := &w.Entries[i]; e.DeliverAt != 0 {
+		// A time before 1970 is long due, and its row would sort after all others.
+		if e := &w.Entries[i]; e.DeliverAt > 0 {
 			b.set(delayKey(topic, Delay{e.DeliverAt, e.Position}), nil)
 		}
 	}

@@ -31,6 +31,8 @@ type Writer struct {
 	next uint64 // the next event's sequence
 	tail int    // the weight of the events since the snapshot
 	size int    // of the snapshot
+	// strays is set if a crash has left parts of a snapshot that no head names.
+	strays bool
 }
 
 // A head points at a stream's snapshot, which follows it if it has no parts.
@@ -97,7 +99,12 @@ func (w *Writer) read() (History, error) {
 	}
 	history := History{Snapshot: snapshot}
 	w.next, w.size = w.head.seq, len(snapshot)
-	err = w.journal.store.scan(w.stream.eventKey(w.next), w.stream.end(), func(k, value []byte) error {
+	// Parts sort before events, so one scan finds the strays too.
+	err = w.journal.store.scan(w.stream.partsKey(w.next+1), w.stream.end(), func(k, value []byte) error {
+		if bytes.Compare(k, w.stream.eventKey(0)) < 0 {
+			w.strays = true
+			return nil
+		}
 		if !bytes.Equal(k, w.stream.eventKey(w.next)) {
 			return fmt.Errorf("event %d is missing", w.next)
 		}
@@ -152,6 +159,12 @@ func (w *Writer) Compact(snapshot func() []byte) {
 	}
 	data, old := snapshot(), w.head
 	w.head, w.tail, w.size = head{seq: w.next}, 0, len(data)
+	if w.strays {
+		w.strays = false
+		w.submit(opOverhead+2*maxKeySize, func(b *builder) {
+			b.deleteRange(w.stream.partsKey(old.seq+1), w.stream.eventKey(0))
+		}, nil)
+	}
 	if len(data) > maxSnapshotPart {
 		// A crash among these leaves the old head, and parts that nothing names.
 		for part := range slices.Chunk(data, maxSnapshotPart) {
@@ -182,7 +195,7 @@ func (w *Writer) submit(size int, encode func(*builder), then func()) {
 	j := w.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.closed || j.writers[w.stream] != w {
+	if j.closed || j.erased || j.writers[w.stream] != w {
 		return
 	}
 	d := j.draftFor(size)
