@@ -9,7 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// An Actor's methods run one at a time, and never wait.
+// An Actor is state behind a mailbox. Its methods run one at a time, and never wait.
 type Actor interface {
 	Start(*Host)
 	Receive(msg any)
