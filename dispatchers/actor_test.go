@@ -10,6 +10,7 @@ import (
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/session"
 )
 
 const wide = 1 << 30
@@ -58,6 +59,22 @@ func TestConsumerDoesNotNoticeItsCursorCrash(t *testing.T) {
 	n.startActors()
 	n.join(wide)
 	require.Equal(t, []Delivery{nacked, deliveryOf(entries[3])}, n.take(2, wide), "all of it reached the journal")
+}
+
+func TestSeekEndsTheConsumerAndReachesTheJournal(t *testing.T) {
+	entries := numbered(3, 1)
+	n := startNode(t, entries)
+	n.join(wide)
+	n.take(len(entries), wide)
+	n.send(Feedback{Session: n.session, Acks: []Ack{{ID: idOf(2)}}})
+	n.send(Seek{To: 2, Seeks: 1, ReplyTo: n.session.Conn})
+	receive[Acked](n)
+	receive[session.Ended](n)
+	receive[kit.Done](n)
+
+	n.startActors()
+	n.join(wide)
+	require.Equal(t, []Delivery{deliveryOf(entries[2])}, n.take(1, wide))
 }
 
 func TestDelayedEntriesArriveWhenDue(t *testing.T) {
