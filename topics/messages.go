@@ -78,6 +78,7 @@ type Attached struct {
 	Session session.ID
 	// LastSequence is the highest that deduplication knows under its name, or -1.
 	LastSequence int64
+	Deduplicated bool
 	Epoch        *Epoch // nil for a Shared producer
 }
 

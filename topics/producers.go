@@ -109,7 +109,7 @@ func (t *core) grant(p *producer) {
 	ps := &t.producers
 	ps.attached = append(ps.attached, p)
 	ps.bySession[p.Session], ps.byName[p.Client.Name] = p, p
-	attached := Attached{Session: p.Session.ID, LastSequence: t.lastSequence(p)}
+	attached := Attached{Session: p.Session.ID, LastSequence: t.lastSequence(p), Deduplicated: t.Deduplication}
 	if p.Access != Shared {
 		attached.Epoch = new(t.epochFor(p))
 	}

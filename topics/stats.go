@@ -14,7 +14,8 @@ type Stats struct {
 	Waiting       int // producers that wait for exclusive access
 	Subscriptions []SubscriptionStats
 	Ledgers       []LedgerStats
-	// Last is the last entry that the topic has held.
+	// Added counts the entries that the topic has ever held, and Last is the last.
+	Added                     int64
 	Last                      entry.ID
 	Epoch                     *Epoch
 	Terminated, Deduplication bool
@@ -45,7 +46,7 @@ type LedgerStats struct {
 
 func (t *core) stats() Stats {
 	stats := Stats{
-		In: t.in.Read(t.now), Waiting: len(t.producers.waiting), Last: t.index.Before(t.index.End),
+		In: t.in.Read(t.now), Waiting: len(t.producers.waiting), Added: int64(t.index.End), Last: t.index.Before(t.index.End),
 		Epoch: (*Epoch)(t.epoch), Terminated: t.terminated, Deduplication: t.Deduplication,
 	}
 	for _, p := range t.producers.attached {

@@ -71,13 +71,20 @@ func (b *Broker) ensure(ctx context.Context, command catalog.Command) error {
 	return nil
 }
 
+// Serves returns an error unless the topic's namespace exists.
+func (b *Broker) Serves(name names.Topic) error {
+	if _, err := b.Catalog.View().Namespace(name.Namespace); err != nil {
+		return catalog.NoNamespaceFor(name)
+	}
+	return nil
+}
+
 // Partitions returns a topic's partition count, or 0 if it has none. With
 // create, a missing topic is no error: it is created now if it is to have
 // partitions, and otherwise by its first producer or consumer.
 func (b *Broker) Partitions(ctx context.Context, name names.Topic, create bool) (int, error) {
-	view := b.Catalog.View()
-	topic, err := view.Topic(name)
-	if _, noNamespace := view.Namespace(name.Namespace); err == nil || noNamespace != nil || !create {
+	topic, err := b.Catalog.View().Topic(name)
+	if err == nil || !create || b.Serves(name) != nil {
 		return topic.Partitions, err
 	}
 	if _, index := name.Parent(); !b.AutoCreate || b.AutoPartitions == 0 || index >= 0 {

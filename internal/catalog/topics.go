@@ -24,7 +24,7 @@ type CreateTopic struct {
 func (c CreateTopic) decide(v *View, now time.Time) (*records.CatalogChange, error) {
 	switch parent, index := c.Name.Parent(); {
 	case v.namespaces.get(c.Name.Namespace.String()) == nil:
-		return nil, fault.New(fault.NotFound, "create %s: namespace %s does not exist; create it first", c.Name, c.Name.Namespace)
+		return nil, NoNamespaceFor(c.Name)
 	case v.topics.get(c.Name.String()) != nil:
 		return nil, fault.New(fault.Exists, "topic %s already exists", c.Name)
 	case index >= 0:
@@ -57,7 +57,7 @@ func (c GrowTopic) decide(v *View, now time.Time) (*records.CatalogChange, error
 	t := v.topics.get(c.Name.String())
 	switch {
 	case t.GetPartitions() == 0:
-		return nil, errNotPartitioned(c.Name)
+		return nil, NotPartitioned(c.Name)
 	case c.Partitions < int(t.Partitions):
 		return nil, fault.New(fault.Invalid, "%s has %d partitions and cannot shrink to %d; ask for more", c.Name, t.Partitions, c.Partitions)
 	}
@@ -68,7 +68,8 @@ func (c GrowTopic) decide(v *View, now time.Time) (*records.CatalogChange, error
 	return change, err
 }
 
-func errNotPartitioned(name names.Topic) error {
+// NotPartitioned is the error for a name that is not that of a partitioned topic.
+func NotPartitioned(name names.Topic) error {
 	return fault.New(fault.NotFound, "no partitioned topic %s exists", name)
 }
 
@@ -107,7 +108,7 @@ func (c DisbandTopic) decide(v *View, _ time.Time) (*records.CatalogChange, erro
 	case v.topics.get(c.Name.String()).GetPartitions() > 0:
 		return &records.CatalogChange{RemovedTopics: []string{c.Name.String()}}, nil
 	case len(v.PartitionsOf(c.Name)) == 0:
-		return nil, errNotPartitioned(c.Name)
+		return nil, NotPartitioned(c.Name)
 	}
 	return &records.CatalogChange{}, nil
 }

@@ -136,9 +136,14 @@ func (v *View) Topic(name names.Topic) (Topic, error) {
 		return v.topicOf(stored), nil
 	}
 	if v.namespaces.get(name.Namespace.String()) == nil {
-		return Topic{}, fault.New(fault.NotFound, "%s: namespace %s does not exist; create it first", name, name.Namespace)
+		return Topic{}, NoNamespaceFor(name)
 	}
 	return Topic{}, fault.New(fault.NotFound, "topic %s does not exist; create it first", name)
+}
+
+// NoNamespaceFor is the error for a topic whose namespace is missing.
+func NoNamespaceFor(name names.Topic) error {
+	return fault.New(fault.NotFound, "%s: namespace %s does not exist; create it first", name, name.Namespace)
 }
 
 // Incarnation finds the topic that has the given life, unless that has ended.

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/geminga-mq/geminga/internal/cli"
+	"github.com/geminga-mq/geminga/internal/cli/clientcmd"
+	"github.com/geminga-mq/geminga/internal/cli/nodecmd"
+)
+
+func main() {
+	root := &cobra.Command{Use: "geminga", Short: "Geminga is a Pulsar-compatible message broker"}
+	root.AddCommand(nodecmd.New("node"))
+	clientcmd.AddTo(root)
+	os.Exit(cli.Run(root))
+}

@@ -1,0 +1,87 @@
+// Package geminga runs a Geminga node inside a Go program or test. A node is a
+// message broker that Apache Pulsar's clients use unchanged.
+//
+// A node confirms a send or an ack only once it is on disk, so a node that is
+// never closed loses nothing that it has confirmed.
+package geminga
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/node"
+)
+
+// A Config holds a node's settings, in the shape of its YAML file. Start from
+// [DefaultConfig] or [LoadConfig]: the zero value is not valid.
+type Config = config.Config
+
+// A NamespaceConfig is an element of Config.Namespaces.
+type NamespaceConfig = config.Namespace
+
+// A Size is a number of bytes.
+type Size = config.Size
+
+// Units of [Size].
+const (
+	KiB = config.KiB
+	MiB = config.MiB
+	GiB = config.GiB
+)
+
+// DefaultConfig returns the settings of a single node on the loopback
+// interface, with its data in ./data.
+func DefaultConfig() Config { return config.Default() }
+
+// LoadConfig reads settings as the geminga command does: from the YAML file at
+// path, unless that is empty, and from GEMINGA_ variables.
+func LoadConfig(path string) (Config, error) { return config.Load(path, nil) }
+
+// An Option changes what a Config cannot say.
+type Option func(*options)
+
+type options struct{ log *slog.Logger }
+
+// WithLogger sends the node's log to log. By default it goes to standard error,
+// as Config.Log says.
+func WithLogger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
+
+// A Node is a running broker. Any goroutine may use it.
+type Node struct{ node *node.Node }
+
+// Start runs a node, and returns once it serves clients. The context bounds
+// only the start; [Node.Close] stops the node.
+func Start(ctx context.Context, cfg Config, opts ...Option) (*Node, error) {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if o.log == nil {
+		o.log = cfg.Log.NewLogger(os.Stderr)
+	}
+	n, err := node.Start(ctx, cfg, vfs.Default, o.log)
+	if err != nil {
+		return nil, err
+	}
+	return &Node{n}, nil
+}
+
+// URL returns the address for Pulsar's clients, such as pulsar://127.0.0.1:6650.
+func (n *Node) URL() string {
+	url, _ := n.node.URLs()
+	return url
+}
+
+// AdminURL returns the address of the HTTP API, such as http://127.0.0.1:8080.
+func (n *Node) AdminURL() string {
+	_, url := n.node.URLs()
+	return url
+}
+
+// Close confirms what clients have already sent, closes their connections and
+// releases the ports and the data directory. It may be called more than once.
+func (n *Node) Close() error { return n.node.Close() }

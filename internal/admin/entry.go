@@ -1,0 +1,98 @@
+package admin
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// An entryAnswer is an entry's payload, with its metadata in headers. A batch
+// stays framed, and an encrypted payload stays as it is.
+type entryAnswer struct {
+	id       entry.ID
+	metadata pb.Metadata
+	payload  []byte
+}
+
+func (s *server) getEntry(r *http.Request, name names.Topic) (any, error) {
+	ledger, badLedger := number(r, "ledger")
+	index, badEntry := number(r, "entry")
+	if err := cmp.Or(badLedger, badEntry); err != nil {
+		return nil, err
+	}
+	answer := &entryAnswer{id: entry.ID{Ledger: ledger, Entry: index}}
+	stored, err := broker.Ask[entry.Entry](r.Context(), s.Broker, name, topics.Fetch{ID: answer.id})
+	if err == nil {
+		answer.payload, err = wire.Open(stored.Data, &answer.metadata)
+	}
+	if err == nil && len(answer.metadata.EncryptionKeys) == 0 && answer.metadata.ChunkCount <= 1 {
+		answer.payload, err = wire.Decompress(answer.payload, &answer.metadata)
+	}
+	return answer, err
+}
+
+func (a *entryAnswer) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	m := &a.metadata
+	set := func(name, value string) { w.Header()["X-Pulsar-"+name] = []string{value} }
+	set("Message-ID", a.id.String())
+	set("publish-time", timestamp(time.UnixMilli(m.PublishTime)))
+	set("producer-name", headerText(m.ProducerName))
+	set("sequence-id", strconv.FormatInt(m.Sequence, 10))
+	if m.EventTime != 0 {
+		set("event-time", timestamp(time.UnixMilli(m.EventTime)))
+	}
+	if m.DeliverAt != 0 {
+		set("deliver-at-time", timestamp(time.UnixMilli(m.DeliverAt)))
+	}
+	if m.BatchSize != nil {
+		set("num-batch-message", strconv.Itoa(int(*m.BatchSize)))
+	}
+	if m.PartitionKey != nil {
+		set("partition-key", headerText(m.PartitionKey))
+	}
+	if len(m.Properties) > 0 {
+		set("PROPERTY", propertiesHeader(m.Properties))
+	}
+	writeBody(w, http.StatusOK, "application/octet-stream", a.payload)
+}
+
+// headerText replaces what would make a client reject the whole answer.
+func headerText(text []byte) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, string(text))
+}
+
+// propertiesHeader is JSON in ASCII, which every client reads alike in a header.
+func propertiesHeader(properties []*pb.Property) string {
+	byKey := map[string]string{}
+	for _, p := range properties {
+		byKey[p.Key] = p.Value
+	}
+	text, _ := json.Marshal(byKey) // A map of strings always encodes.
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(string(text))) {
+		if unit < unicode.MaxASCII {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return ascii.String()
+}

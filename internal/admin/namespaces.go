@@ -1,0 +1,141 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+type (
+	policies struct {
+		Auth     authPolicies `json:"auth_policies"`
+		Clusters []string     `json:"replication_clusters"`
+		Bundles  bundlesData  `json:"bundles"`
+	}
+	authPolicies struct {
+		Namespace map[string][]string `json:"namespace_auth"`
+	}
+	bundlesData struct {
+		Boundaries []string `json:"boundaries"`
+		Count      int      `json:"numBundles"`
+	}
+)
+
+var listedDomains = map[string][]names.Domain{
+	"": {names.Persistent}, "PERSISTENT": {names.Persistent}, "NON_PERSISTENT": {names.NonPersistent}, "ALL": names.Domains,
+}
+
+func (s *server) routeNamespaces() {
+	const path = " /admin/v2/namespaces/{tenant}/{namespace}"
+	route(s, "GET /admin/v2/namespaces/{tenant}", tenantOf, s.listNamespaces)
+	route(s, "PUT"+path, namespaceOf, s.createNamespace)
+	route(s, "GET"+path, namespaceOf, func(_ *http.Request, name names.Namespace) (any, error) { return s.policies(name) })
+	route(s, "GET"+path+"/bundles", namespaceOf, func(_ *http.Request, name names.Namespace) (any, error) {
+		p, err := s.policies(name)
+		return p.Bundles, err
+	})
+	route(s, "GET"+path+"/topics", namespaceOf, func(r *http.Request, name names.Namespace) (any, error) {
+		mode := r.URL.Query().Get("mode")
+		if listedDomains[mode] == nil {
+			return nil, fault.New(fault.Invalid, "mode %.40q: use PERSISTENT, NON_PERSISTENT or ALL", mode)
+		}
+		return s.listTopics(name, false, listedDomains[mode]...)
+	})
+	route(s, "DELETE"+path, namespaceOf, func(r *http.Request, name names.Namespace) (any, error) {
+		return nil, s.Broker.DeleteNamespace(r.Context(), name, flag(r, "force"))
+	})
+}
+
+func (s *server) listNamespaces(_ *http.Request, tenant string) (any, error) {
+	view, found := s.Broker.Catalog.View(), []string{}
+	for _, name := range view.Namespaces(tenant) {
+		found = append(found, name.String())
+	}
+	_, err := view.Tenant(tenant)
+	return found, err
+}
+
+func (s *server) policies(name names.Namespace) (policies, error) {
+	ns, err := s.Broker.Catalog.View().Namespace(name)
+	if err != nil {
+		return policies{}, err
+	}
+	p := policies{Auth: authPolicies{map[string][]string{}}, Clusters: []string{s.Broker.Cluster}}
+	for _, grant := range ns.Grants {
+		p.Auth.Namespace[grant.Role] = list(grant.Actions)
+	}
+	ranges := make([]names.Range, len(ns.Bundles))
+	for i, b := range ns.Bundles {
+		ranges[i] = b.Range
+	}
+	p.Bundles = bundlesData{Boundaries: boundaries(ranges), Count: len(ranges)}
+	return p, nil
+}
+
+func boundaries(ranges []names.Range) []string {
+	all := []string{fmt.Sprintf("0x%08x", ranges[0].Lo)}
+	for _, r := range ranges {
+		all = append(all, fmt.Sprintf("0x%08x", r.Hi))
+	}
+	return all
+}
+
+func (s *server) createNamespace(r *http.Request, name names.Namespace) (any, error) {
+	var (
+		body policies
+		all  map[string]any
+	)
+	if err := readJSON(r, &body, &all); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(s.checkClusters(body.Clusters), refuseOtherPolicies(all)); err != nil {
+		return nil, err
+	}
+	create := catalog.CreateNamespace{Name: name, Bundles: cmp.Or(body.Bundles.Count, s.Broker.Bundles)}
+	if given := body.Bundles.Boundaries; len(given) > 0 {
+		if create.Bundles = max(len(given)-1, 1); !slices.Equal(given, boundaries(names.Ranges(create.Bundles))) {
+			return nil, fault.New(fault.Unsupported, "bundles of unequal ranges are not supported; give numBundles alone")
+		}
+	}
+	for _, role := range slices.Sorted(maps.Keys(body.Auth.Namespace)) {
+		create.Grants = append(create.Grants, catalog.Grant{Role: role, Actions: body.Auth.Namespace[role]})
+	}
+	return nil, s.Broker.Change(r.Context(), create)
+}
+
+// refuseOtherPolicies keeps a caller from believing that a policy holds which
+// nothing enforces. Admin clients send every policy, the unset ones too.
+func refuseOtherPolicies(all map[string]any) error {
+	if auth, ok := all["auth_policies"].(map[string]any); ok {
+		delete(auth, "namespace_auth")
+	}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if key != "bundles" && key != "replication_clusters" && !unset(all[key]) {
+			return fault.New(fault.Unsupported, "policy %.80q is not supported by this version; leave it out", key)
+		}
+	}
+	return nil
+}
+
+func unset(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(value)), func(v any) bool { return !unsetField(v) })
+	case []any:
+		return len(value) == 0
+	case float64:
+		return value == 0 || value == -1
+	case string:
+		return slices.Contains([]string{"", "None", "Full", "UNDEFINED"}, value)
+	}
+	return value == nil || value == false
+}
+
+// unsetField is stricter, since within a policy -1 means "without limit".
+func unsetField(value any) bool { return value != -1.0 && unset(value) }

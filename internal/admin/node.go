@@ -1,0 +1,147 @@
+package admin
+
+import (
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+type (
+	health struct {
+		Status string `json:"status"`
+	}
+	clusterView struct {
+		Nodes   []nodeView   `json:"nodes"`
+		Bundles []bundleView `json:"bundles"`
+	}
+	nodeView struct {
+		Name  string `json:"name"`
+		Alive bool   `json:"alive"`
+	}
+	bundleView struct {
+		Namespace string   `json:"namespace"`
+		Range     string   `json:"range"`
+		Owner     string   `json:"owner"`
+		Keepers   []string `json:"keepers"`
+	}
+	actorList struct {
+		Actors []actorView `json:"actors"`
+	}
+	actorView struct {
+		ID        string    `json:"id"`
+		Kind      string    `json:"kind"`
+		Name      string    `json:"name"`
+		Node      string    `json:"node"`
+		Parent    string    `json:"parent"`
+		State     kit.State `json:"state"`
+		Mailbox   int       `json:"mailbox"`
+		Processed int64     `json:"processed"`
+		Restarts  int64     `json:"restarts"`
+		LastError string    `json:"last_error,omitempty"`
+	}
+	clusterData struct {
+		ServiceURL       string `json:"serviceUrl"`
+		BrokerServiceURL string `json:"brokerServiceUrl"`
+	}
+	lookupData struct {
+		BrokerURL string `json:"brokerUrl"`
+		// The C++ client needs the key even if there is no such port.
+		BrokerURLTLS string `json:"brokerUrlTls"`
+		NativeURL    string `json:"nativeUrl"`
+		HTTPURL      string `json:"httpUrl"`
+	}
+)
+
+func (s *server) routeNode() {
+	s.handle("GET /healthz", func(*http.Request) (any, error) { return health{"alive"}, nil })
+	s.handle("GET /readyz", s.readiness)
+	s.handle("GET /api/v1/cluster", s.cluster)
+	s.handle("GET /api/v1/actors", s.actors)
+	s.handle("POST /api/v1/actors/restart", s.restartActor)
+	s.handle("GET /admin/v2/clusters", func(*http.Request) (any, error) { return []string{s.Broker.Cluster}, nil })
+	s.handle("GET /admin/v2/clusters/{cluster}", s.clusterData)
+	for _, domain := range names.Domains {
+		route(s, "GET /lookup/v2/topic/"+string(domain)+"/{tenant}/{namespace}/{topic}", topicIn(domain), s.lookup)
+	}
+}
+
+func (s *server) readiness(*http.Request) (any, error) {
+	if !s.Ready() {
+		return nil, fault.New(fault.Unavailable, "the node is stopping")
+	}
+	return health{"ready"}, nil
+}
+
+func (s *server) cluster(*http.Request) (any, error) {
+	view := clusterView{Nodes: []nodeView{{Name: s.Node, Alive: true}}, Bundles: []bundleView{}}
+	for _, b := range s.Broker.Catalog.View().Bundles() {
+		view.Bundles = append(view.Bundles, bundleView{Namespace: b.Of, Range: b.Range.String(), Owner: s.Node, Keepers: []string{s.Node}})
+	}
+	return view, nil
+}
+
+func (s *server) actors(r *http.Request) (any, error) {
+	topic := r.URL.Query().Get("topic")
+	if topic != "" {
+		name, err := names.ParseTopic(topic)
+		if err != nil {
+			return nil, err
+		}
+		topic = name.String()
+	}
+	views := []actorView{}
+	for _, a := range s.Broker.System.Actors(topic) {
+		views = append(views, actorView{
+			ID: a.ID, Kind: a.Kind, Name: a.Name, Node: s.Node, Parent: a.Parent, State: a.State,
+			Mailbox: a.Mailbox, Processed: a.Processed, Restarts: a.Restarts, LastError: a.LastError,
+		})
+	}
+	return actorList{views}, nil
+}
+
+func (s *server) restartActor(r *http.Request) (any, error) {
+	var body struct {
+		ID string `json:"id"`
+	}
+	if err := readJSON(r, &body); err != nil {
+		return nil, err
+	}
+	if !s.Broker.System.Restart(body.ID) {
+		return nil, fault.New(fault.NotFound, "no actor has the id %.80q; GET /api/v1/actors lists them", body.ID)
+	}
+	return nil, nil
+}
+
+func (s *server) urls(r *http.Request) (pulsar, http string) {
+	via, _, err := net.SplitHostPort(r.Host)
+	if err != nil {
+		via = strings.Trim(r.Host, "[]")
+	}
+	return s.Addresses.URLs(via)
+}
+
+func (s *server) clusterData(r *http.Request) (any, error) {
+	if r.PathValue("cluster") != s.Broker.Cluster {
+		return nil, fault.New(fault.NotFound, "Cluster does not exist")
+	}
+	pulsar, http := s.urls(r)
+	return clusterData{ServiceURL: http, BrokerServiceURL: pulsar}, nil
+}
+
+func (s *server) lookup(r *http.Request, name names.Topic) (any, error) {
+	pulsar, http := s.urls(r)
+	return lookupData{BrokerURL: pulsar, NativeURL: pulsar, HTTPURL: http}, s.Broker.Serves(name)
+}
+
+func (s *server) checkClusters(clusters []string) error {
+	for _, name := range clusters {
+		if name != s.Broker.Cluster {
+			return fault.New(fault.Invalid, "cluster %.80q does not exist; the only one is %q", name, s.Broker.Cluster)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package admin
+
+import (
+	"cmp"
+
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// The shapes of Pulsar's stats, and how those of partitions add up.
+
+type inflow struct {
+	Rate        float64 `json:"msgRateIn"`
+	Throughput  float64 `json:"msgThroughputIn"`
+	Messages    int64   `json:"msgInCounter"`
+	Bytes       int64   `json:"bytesInCounter"`
+	AverageSize float64 `json:"averageMsgSize"`
+}
+
+func (f *inflow) add(o inflow) {
+	*f = inflow{Rate: f.Rate + o.Rate, Throughput: f.Throughput + o.Throughput, Messages: f.Messages + o.Messages, Bytes: f.Bytes + o.Bytes}
+	f.AverageSize = float64(f.Bytes) / float64(max(f.Messages, 1))
+}
+
+type outflow struct {
+	Rate       float64 `json:"msgRateOut"`
+	Throughput float64 `json:"msgThroughputOut"`
+	Messages   int64   `json:"msgOutCounter"`
+	Bytes      int64   `json:"bytesOutCounter"`
+}
+
+func (f *outflow) add(o outflow) {
+	*f = outflow{f.Rate + o.Rate, f.Throughput + o.Throughput, f.Messages + o.Messages, f.Bytes + o.Bytes}
+}
+
+type activity struct {
+	AckRate      float64 `json:"messageAckRate"`
+	LastAcked    int64   `json:"lastAckedTimestamp"`
+	LastConsumed int64   `json:"lastConsumedTimestamp"`
+	LastFlow     int64   `json:"lastConsumedFlowTimestamp"`
+}
+
+func (a *activity) add(o activity) {
+	*a = activity{a.AckRate + o.AckRate, max(a.LastAcked, o.LastAcked), max(a.LastConsumed, o.LastConsumed), max(a.LastFlow, o.LastFlow)}
+}
+
+type clientStats struct {
+	Address  string            `json:"address"`
+	Since    string            `json:"connectedSince"`
+	Version  string            `json:"clientVersion"`
+	Metadata map[string]string `json:"metadata"`
+}
+
+type publisherStats struct {
+	ID     uint64        `json:"producerId"`
+	Name   string        `json:"producerName"`
+	Access topics.Access `json:"accessMode"`
+	clientStats
+	inflow
+}
+
+type consumerStats struct {
+	Name           string  `json:"consumerName"`
+	Permits        int64   `json:"availablePermits"`
+	Unacked        int64   `json:"unackedMessages"`
+	Blocked        bool    `json:"blockedConsumerOnUnackedMsgs"`
+	RedeliveryRate float64 `json:"msgRateRedeliver"`
+	clientStats
+	outflow
+	activity
+}
+
+type subscriptionStats struct {
+	Type             dispatchers.Type  `json:"type"`
+	Durable          bool              `json:"isDurable"`
+	Replicated       bool              `json:"isReplicated"`
+	Properties       map[string]string `json:"subscriptionProperties"`
+	Active           string            `json:"activeConsumerName,omitempty"`
+	Backlog          int64             `json:"msgBacklog"`
+	BacklogNoDelayed int64             `json:"msgBacklogNoDelayed"`
+	BacklogSize      int64             `json:"backlogSize"`
+	Delayed          int64             `json:"msgDelayed"`
+	Unacked          int64             `json:"unackedMessages"`
+	Blocked          bool              `json:"blockedSubscriptionOnUnackedMsgs"`
+	RedeliveryRate   float64           `json:"msgRateRedeliver"`
+	Consumers        []consumerStats   `json:"consumers"`
+	// No consumer waits for the mark to pass: a moved key waits only for itself.
+	AfterMarkDelete struct{} `json:"consumersAfterMarkDeletePosition"`
+	outflow
+	activity
+}
+
+func (s *subscriptionStats) add(o *subscriptionStats) {
+	if len(o.Consumers) > 0 {
+		s.Type = o.Type
+	}
+	s.Backlog += o.Backlog
+	s.BacklogNoDelayed += o.BacklogNoDelayed
+	s.BacklogSize += o.BacklogSize
+	s.Delayed += o.Delayed
+	s.Unacked += o.Unacked
+	s.Blocked = s.Blocked || o.Blocked
+	s.RedeliveryRate += o.RedeliveryRate
+	s.Consumers = append(s.Consumers, o.Consumers...)
+	s.outflow.add(o.outflow)
+	s.activity.add(o.activity)
+}
+
+type topicStats struct {
+	inflow
+	StorageSize       int64                         `json:"storageSize"`
+	BacklogSize       int64                         `json:"backlogSize"`
+	Publishers        []publisherStats              `json:"publishers"`
+	WaitingPublishers int                           `json:"waitingPublishers"`
+	Subscriptions     map[string]*subscriptionStats `json:"subscriptions"`
+	Replication       struct{}                      `json:"replication"`
+	Deduplication     string                        `json:"deduplicationStatus"`
+	Epoch             *topics.Epoch                 `json:"topicEpoch,omitempty"`
+	Owner             string                        `json:"ownerBroker,omitempty"`
+	Created           int64                         `json:"topicCreationTimeStamp"`
+	LastPublish       int64                         `json:"lastPublishTimestamp"`
+	outflow
+}
+
+func newTopicStats() *topicStats {
+	return &topicStats{Publishers: []publisherStats{}, Subscriptions: map[string]*subscriptionStats{}, Deduplication: "Disabled"}
+}
+
+func (t *topicStats) add(o *topicStats) {
+	t.inflow.add(o.inflow)
+	t.outflow.add(o.outflow)
+	t.StorageSize += o.StorageSize
+	t.BacklogSize += o.BacklogSize
+	t.Publishers = append(t.Publishers, o.Publishers...)
+	t.WaitingPublishers += o.WaitingPublishers
+	t.Deduplication, t.Created, t.LastPublish = o.Deduplication, cmp.Or(t.Created, o.Created), max(t.LastPublish, o.LastPublish)
+	for name, sub := range o.Subscriptions {
+		if t.Subscriptions[name] == nil {
+			t.Subscriptions[name] = &subscriptionStats{Type: sub.Type, Durable: sub.Durable, Properties: sub.Properties, Consumers: []consumerStats{}}
+		}
+		t.Subscriptions[name].add(sub)
+	}
+}
+
+type partitionedStats struct {
+	*topicStats
+	Metadata   partitionsData         `json:"metadata"`
+	Partitions map[string]*topicStats `json:"partitions"`
+}

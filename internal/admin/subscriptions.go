@@ -1,0 +1,110 @@
+package admin
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+type subscription struct {
+	topic names.Topic
+	name  string
+}
+
+// A position is where a subscription is to start.
+type position struct {
+	Ledger     int64             `json:"ledgerId"`
+	Entry      int64             `json:"entryId"`
+	Excluded   bool              `json:"excluded"`
+	Properties map[string]string `json:"properties"`
+}
+
+func (p position) id() entry.ID {
+	id := entry.ID{Ledger: p.Ledger, Entry: p.Entry}
+	if p.Excluded && id != entry.Latest {
+		id.Entry++
+	}
+	return id
+}
+
+func (s *server) routeSubscriptions(domain names.Domain) {
+	topicOf := topicIn(domain)
+	route(s, "GET"+topicPath(domain)+"/subscriptions", topicOf, s.listSubscriptions)
+	on := func(method, suffix string, h handler[subscription]) {
+		route(s, method+topicPath(domain)+"/subscription/{subscription}"+suffix, func(r *http.Request) (subscription, error) {
+			topic, err := topicOf(r)
+			sub := subscription{topic, r.PathValue("subscription")}
+			return sub, cmp.Or(err, names.CheckSubscription(sub.name))
+		}, h)
+	}
+	on("PUT", "", s.createSubscription)
+	on("DELETE", "", func(r *http.Request, sub subscription) (any, error) {
+		unsubscribe := topics.Unsubscribe{Subscription: sub.name, Force: flag(r, "force")}
+		return nil, s.Broker.TellMembers(r.Context(), sub.topic, unsubscribe, fault.SubscriptionNotFound)
+	})
+	on("POST", "/resetcursor", s.seekToID)
+	on("POST", "/resetcursor/{time}", s.seekToTime)
+}
+
+func (s *server) listSubscriptions(r *http.Request, topic names.Topic) (any, error) {
+	subscriptions, err := s.Broker.Subscriptions(r.Context(), topic)
+	found := make([]string, len(subscriptions))
+	for i, sub := range subscriptions {
+		found[i] = sub.Name
+	}
+	return found, err
+}
+
+func (s *server) createSubscription(r *http.Request, sub subscription) (any, error) {
+	start := position{Ledger: entry.Latest.Ledger, Entry: entry.Latest.Entry}
+	if err := readJSON(r, &start); err != nil {
+		return nil, err
+	}
+	if flag(r, "replicated") {
+		return nil, fault.New(fault.Unsupported, "replicated subscriptions are not supported by this version; leave the parameter out")
+	}
+	// As with a consumer, the topic is created if the node allows that.
+	partitions, err := s.Broker.Partitions(r.Context(), sub.topic, true)
+	if err == nil && partitions == 0 {
+		_, err = s.Broker.Open(r.Context(), sub.topic, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	spec := topics.NewSubscription{Name: sub.name, Durable: true, Start: start.id(), Properties: start.Properties}
+	return nil, s.Broker.TellMembers(r.Context(), sub.topic, topics.CreateSubscription{Subscription: spec}, fault.Exists)
+}
+
+func (s *server) seekToID(r *http.Request, sub subscription) (any, error) {
+	var to *position
+	if err := readJSON(r, &to); err != nil {
+		return nil, err
+	}
+	if to == nil {
+		return nil, fault.New(fault.Invalid, `send the message id as the body: {"ledgerId": 1, "entryId": 0}`)
+	}
+	return nil, s.Broker.Tell(r.Context(), sub.topic, topics.Seek{Subscription: sub.name, To: to.id()})
+}
+
+func (s *server) seekToTime(r *http.Request, sub subscription) (any, error) {
+	publishTime, err := number(r, "time")
+	if err != nil {
+		return nil, err
+	}
+	members, err := s.Broker.Members(sub.topic)
+	if err != nil {
+		return nil, err
+	}
+	return nil, broker.Each(members, func(_ int, member names.Topic) error {
+		to, err := broker.Ask[entry.ID](r.Context(), s.Broker, member, topics.Locate{PublishTime: publishTime})
+		if err != nil {
+			return err
+		}
+		return s.Broker.Tell(r.Context(), member, topics.Seek{Subscription: sub.name, To: to})
+	})
+}

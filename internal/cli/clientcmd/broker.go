@@ -1,0 +1,86 @@
+package clientcmd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/log"
+)
+
+const (
+	dialTimeout = 3 * time.Second
+	// attachTimeout bounds each request made to create a producer or consumer.
+	attachTimeout = 10 * time.Second
+	// confirmTimeout is how long the broker may owe a receipt. It outlasts a restart.
+	confirmTimeout = 30 * time.Second
+	closeTimeout   = 3 * time.Second
+)
+
+// A broker is the place that the commands connect to.
+type broker struct{ url, token string }
+
+// withClient calls use with a client, and then closes the client along with its
+// producers and consumers.
+func (b *broker) withClient(ctx context.Context, use func(pulsar.Client) error) error {
+	if err := b.probe(ctx); err != nil {
+		return err
+	}
+	opts := pulsar.ClientOptions{
+		URL:               b.url,
+		ConnectionTimeout: dialTimeout,
+		OperationTimeout:  attachTimeout,
+		Logger:            log.DefaultNopLogger(),
+		MemoryLimitBytes:  -1, // at its limit the client blocks; a sender keeps its own
+	}
+	if b.token != "" {
+		opts.Authentication = pulsar.NewAuthenticationToken(b.token)
+	}
+	client, err := pulsar.NewClient(opts)
+	if err != nil {
+		return fmt.Errorf("connect to %s: %w", b.url, err)
+	}
+	defer func() {
+		// Nothing is lost if this gives up: use has waited for its receipts.
+		_ = finishWithin(closeTimeout, func() error { client.Close(); return nil })
+	}()
+	return use(client)
+}
+
+// probe fails at once, and with the reason, where the client would retry a
+// refused connection until its timeout.
+func (b *broker) probe(ctx context.Context) error {
+	addrs, err := addresses(b.url)
+	if err != nil {
+		return err
+	}
+	dialer := net.Dialer{Timeout: dialTimeout}
+	for _, addr := range addrs {
+		var conn net.Conn
+		if conn, err = dialer.DialContext(ctx, "tcp", addr); err == nil {
+			return conn.Close()
+		}
+	}
+	return fmt.Errorf("no broker at %s: %w; start one with \"geminga node\", or set --url or GEMINGA_URL", b.url, err)
+}
+
+// addresses returns the host:port pairs of a service URL. It can list several,
+// which net/url does not parse.
+func addresses(url string) ([]string, error) {
+	scheme, rest, _ := strings.Cut(url, "://")
+	hosts, _, _ := strings.Cut(rest, "/")
+	port, known := map[string]string{"pulsar": "6650", "pulsar+ssl": "6651"}[scheme]
+	addrs := strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' || r == ';' })
+	if !known || len(addrs) == 0 {
+		return nil, fmt.Errorf("--url or GEMINGA_URL is %q: want pulsar://HOST:PORT", url)
+	}
+	for i, addr := range addrs {
+		if _, _, err := net.SplitHostPort(addr); err != nil {
+			addrs[i] = addr + ":" + port
+		}
+	}
+	return addrs, nil
+}

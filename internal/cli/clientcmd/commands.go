@@ -1,0 +1,31 @@
+package clientcmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// AddTo gives root the client commands and the global flags that locate a broker.
+func AddTo(root *cobra.Command) {
+	b := &broker{token: os.Getenv("GEMINGA_TOKEN")}
+	flags := root.PersistentFlags()
+	flags.StringVar(&b.url, "url", cmp.Or(os.Getenv("GEMINGA_URL"), "pulsar://127.0.0.1:6650"),
+		"the broker's Pulsar `URL`; also GEMINGA_URL")
+	flags.String("admin-url", cmp.Or(os.Getenv("GEMINGA_ADMIN_URL"), "http://127.0.0.1:8080"),
+		"the broker's HTTP `URL`; also GEMINGA_ADMIN_URL")
+	root.AddCommand(newProduce(b), newConsume(b))
+}
+
+func oneTopic(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) != 1:
+		return fmt.Errorf("want one topic, got %d arguments; usage: %s", len(args), cmd.UseLine())
+	case args[0] == "":
+		return errors.New("the topic is empty; want a name such as orders")
+	}
+	return nil
+}

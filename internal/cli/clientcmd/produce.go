@@ -1,0 +1,42 @@
+package clientcmd
+
+import (
+	"fmt"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/spf13/cobra"
+)
+
+func newProduce(b *broker) *cobra.Command {
+	var key string
+	cmd := &cobra.Command{
+		Use:   "produce TOPIC",
+		Short: "Send each line of standard input as a message",
+		Long: `Send each line of standard input as a message, without its line ending.
+
+The exit status is 0 only when the broker has confirmed every line.`,
+		Example: "  echo hello | geminga produce orders",
+		Args:    oneTopic,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, topic := cmd.Context(), args[0]
+			return b.withClient(ctx, func(client pulsar.Client) error {
+				producer, err := await(ctx, func() (pulsar.Producer, error) {
+					return client.CreateProducer(pulsar.ProducerOptions{
+						Topic:              topic,
+						MaxPendingMessages: maxPendingLines,
+						SendTimeout:        -1, // it misses what is queued during a reconnect; a sender keeps its own
+					})
+				})
+				if err == nil {
+					err = sendLines(ctx, producer, key, cmd.InOrStdin())
+				}
+				if err != nil {
+					return fmt.Errorf("produce to %s at %s: %w", topic, b.url, err)
+				}
+				return nil
+			})
+		},
+	}
+	cmd.Flags().StringVarP(&key, "key", "k", "", "give every message this `KEY`")
+	return cmd
+}

@@ -1,0 +1,4 @@
+// Package nodecmd is the command that runs a node, which is both geminga-node
+// and "geminga node". It owns what belongs to the process rather than to an
+// embedded node: where settings come from, the memory limit, and when to stop.
+package nodecmd

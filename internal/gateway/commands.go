@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/version"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+)
+
+const (
+	protocolVersion = 21
+	// maxRequests is the most requests of one connection that wait for an answer.
+	maxRequests      = 20_000
+	maxClientVersion = 256
+)
+
+var (
+	errOutOfOrder = errors.New("command out of order")
+	errBusy       = fault.New(fault.Overloaded, "the connection has too many requests under way; read their answers first")
+)
+
+func (c *connection) receive(b *batch) {
+	defer b.recycle()
+	if len(c.probers) > 0 && !c.finishing {
+		c.answerProbes()
+	}
+	var unused int64
+	for i := range b.frames {
+		f := &b.frames[i]
+		kept, err := c.take(f)
+		if err != nil {
+			c.finish(err)
+		}
+		if !kept {
+			unused += cost(f)
+		}
+	}
+	c.sendGathered()
+	c.credit.give(unused)
+}
+
+// take reports whether the frame's credit is kept until a confirmation.
+func (c *connection) take(f *wire.Frame) (kept bool, err error) {
+	switch hello := f.Command.GetConnect(); {
+	case c.finishing:
+		return false, nil
+	case hello != nil:
+		return false, c.connect(hello)
+	case c.hello == nil:
+		return false, fmt.Errorf("%w: the first must be Connect", errOutOfOrder)
+	}
+	switch body := f.Command.GetBody().(type) {
+	case nil:
+		return c.send(&f.Send, cost(f))
+	case *pb.Command_Ack:
+		return c.ack(body.Ack, cost(f)), nil
+	case *pb.Command_Flow:
+		c.flow(body.Flow)
+		return false, nil
+	}
+	// What follows may depend on the sends and acks before it.
+	c.sendGathered()
+	return false, c.command(f.Command)
+}
+
+func (c *connection) command(command *pb.Command) error {
+	switch body := command.Body.(type) {
+	case *pb.Command_Ping:
+		c.reply(&pb.Command{Body: &pb.Command_Pong{Pong: &pb.Empty{}}})
+	case *pb.Command_Pong:
+	case *pb.Command_Partitions:
+		c.partitions(body.Partitions)
+	case *pb.Command_Lookup:
+		c.lookup(body.Lookup)
+	case *pb.Command_Topics:
+		c.listTopics(body.Topics)
+	case *pb.Command_Watch:
+		c.failIf(body.Watch.Request, c.watchTopics(body.Watch))
+	case *pb.Command_WatchClose:
+		delete(c.watchers.byID, body.WatchClose.Watcher)
+		c.succeed(body.WatchClose.Request)
+	case *pb.Command_Producer:
+		c.failIf(body.Producer.Request, c.openProducer(body.Producer))
+	case *pb.Command_CloseProducer:
+		closeOnRequest(c, c.producers, body.CloseProducer)
+	case *pb.Command_Subscribe:
+		c.failIf(body.Subscribe.Request, c.openConsumer(body.Subscribe))
+	case *pb.Command_CloseConsumer:
+		closeOnRequest(c, c.consumers, body.CloseConsumer)
+	case *pb.Command_Redeliver:
+		c.redeliver(body.Redeliver)
+	case *pb.Command_Unsubscribe:
+		c.failIf(body.Unsubscribe.Request, c.unsubscribe(body.Unsubscribe))
+	case *pb.Command_Seek:
+		c.failIf(body.Seek.Request, c.seek(body.Seek))
+	case *pb.Command_LastId:
+		c.failIf(body.LastId.Request, c.lastID(body.LastId))
+	case *pb.Command_ConsumerStats:
+		c.consumerStats(body.ConsumerStats)
+	default:
+		answer := unsupported(command)
+		if answer == nil {
+			return fmt.Errorf("%w: only a broker sends command %d", errOutOfOrder, command.Type)
+		}
+		c.reply(answer)
+	}
+	return nil
+}
+
+func (c *connection) failIf(request uint64, err error) {
+	if err != nil {
+		c.fail(request, err)
+	}
+}
+
+func (c *connection) connect(hello *pb.Connect) error {
+	if c.hello != nil {
+		return fmt.Errorf("%w: a second Connect", errOutOfOrder)
+	}
+	c.hello = &pb.Connect{
+		ClientVersion:   strings.Clone(hello.ClientVersion[:min(len(hello.ClientVersion), maxClientVersion)]),
+		ProtocolVersion: min(hello.ProtocolVersion, protocolVersion),
+	}
+	c.reply(&pb.Command{Body: &pb.Command_Connected{Connected: &pb.Connected{
+		ServerVersion: new("Geminga " + version.String()), ProtocolVersion: &c.hello.ProtocolVersion,
+		MaxMessageSize: int32(c.gateway.MaxMessageSize),
+		Features:       &pb.Features{TopicWatchers: true, PartitionsWithoutCreation: true},
+	}}})
+	return nil
+}
+
+// request runs work that waits, and then its result in the actor.
+func request[T any](c *connection, work func(context.Context) (T, error), then func(T, error)) {
+	if c.requests >= maxRequests {
+		var none T
+		then(none, errBusy)
+		return
+	}
+	c.requests++
+	kit.Go(c.host, func(ctx context.Context) (T, error) {
+		ctx, cancel := context.WithTimeout(ctx, broker.Patience)
+		defer cancel()
+		return work(ctx)
+	}, func(result T, err error) {
+		c.requests--
+		then(result, err)
+	})
+}

@@ -1,0 +1,200 @@
+package gateway
+
+import (
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+const (
+	// maxFinish bounds the wait for confirmations before a socket is closed.
+	maxFinish = 5 * time.Second
+	// probeTime is how long a client has to answer a ping when another wants its place.
+	probeTime = 5 * time.Second
+)
+
+// probe asks a connection whether its client lives. It answers kit.Done, or ends.
+type probe struct{}
+
+type connection struct {
+	gateway *Gateway
+	socket  net.Conn
+	host    *kit.Host
+	credit  *credit
+	writer  *writer
+
+	hello     *pb.Connect // nil until the client has connected
+	finishing bool
+	replies   []byte // not yet with the writer
+	settle    func()
+	requests  int // under way on goroutines
+	probers   []kit.PID
+	probe     *kit.Alarm
+
+	links
+	producers map[uint64]*producer
+	consumers map[uint64]*consumer
+	// producerIDs is above the id of every producer that the client has asked for.
+	producerIDs uint64
+	gathered    []role // those with sends or feedback from the current batch
+	watchers    watchers
+}
+
+func newConnection(g *Gateway, socket net.Conn) *connection {
+	c := &connection{
+		gateway: g, socket: socket, credit: newCredit(g.inbound), links: newLinks(),
+		producers: map[uint64]*producer{}, consumers: map[uint64]*consumer{}, watchers: watchers{byID: map[uint64]*watcher{}},
+	}
+	c.writer = &writer{conn: c, wake: make(chan struct{}, 1)}
+	return c
+}
+
+func (c *connection) Start(h *kit.Host) {
+	c.host, c.settle = h, h.Coalesce(c.flush)
+	c.probe = h.NewAlarm(func() {
+		if c.credit.starved() {
+			c.answerProbes()
+			return
+		}
+		c.finish(os.ErrDeadlineExceeded)
+	})
+	kit.Go(h, c.read, func(_ kit.Done, err error) { c.finish(err) })
+	kit.Go(h, c.writer.run, func(_ kit.Done, err error) {
+		c.report(err)
+		h.Stop()
+	})
+	h.After(c.gateway.KeepAlive, c.keepAlive)
+}
+
+// Stop need not end sessions: their topics watch the connection.
+func (c *connection) Stop() {
+	_ = c.socket.Close() // Whatever mattered has been written, or cannot be.
+	c.credit.close()
+	for topic := range c.watched {
+		c.host.Unwatch(topic)
+	}
+	for _, r := range c.roles {
+		if _, ok := r.(*consumer); ok {
+			c.gateway.consumers.Add(-1)
+		}
+	}
+}
+
+func (c *connection) Receive(msg any) {
+	switch msg := msg.(type) {
+	case topics.Receipts:
+		withRole(c, msg.Session, func(p *producer) { c.receipts(p, msg.IDs) })
+	case dispatchers.Deliver:
+		withRole(c, msg.Session, func(k *consumer) { c.deliver(k, msg) })
+	case dispatchers.Acked:
+		withRole(c, msg.Session, func(k *consumer) { c.acked(k, msg.Refused) })
+	case topics.Queued:
+		withRole(c, msg.Session, c.queued)
+	case topics.Attached:
+		withRole(c, msg.Session, func(p *producer) { c.attached(p, msg) })
+	case dispatchers.Joined:
+		withRole(c, msg.Session, func(k *consumer) { c.joined(k, msg.Dispatcher) })
+	case dispatchers.ActiveChanged:
+		withRole(c, msg.Session, func(k *consumer) { c.activeChanged(k, msg.Active) })
+	case dispatchers.ReachedEnd:
+		withRole(c, msg.Session, c.reachedEnd)
+	case session.Refused:
+		withRole(c, msg.Session, func(r role) { c.refused(r, msg) })
+	case session.Ended:
+		withRole(c, msg.Session, c.ended)
+	case kit.Terminated:
+		c.topicEnded(msg.Who)
+	case probe:
+		c.probers = append(c.probers, c.host.Sender())
+		c.probe.Set(time.Now().Add(probeTime))
+		c.ping()
+	case drain:
+		c.finish(nil)
+	}
+}
+
+func (c *connection) session(id session.ID) session.Session {
+	return session.Session{Conn: c.host.Self(), ID: id}
+}
+
+// patience is how long a client may neither write nor read.
+func (c *connection) patience() time.Duration { return 2 * c.gateway.KeepAlive }
+
+func (c *connection) keepAlive() {
+	if c.hello != nil {
+		c.ping()
+	}
+	c.host.After(c.gateway.KeepAlive, c.keepAlive)
+}
+
+func (c *connection) ping() { c.reply(&pb.Command{Body: &pb.Command_Ping{Ping: &pb.Empty{}}}) }
+
+func (c *connection) answerProbes() {
+	c.probe.Clear()
+	for _, prober := range c.probers {
+		c.host.Send(prober, kit.Done{})
+	}
+	c.probers = nil
+}
+
+func (c *connection) reply(command *pb.Command) {
+	c.replies = wire.AppendCommand(c.replies, command)
+	c.settle()
+}
+
+func (c *connection) succeed(request uint64) {
+	c.reply(&pb.Command{Body: &pb.Command_Success{Success: &pb.Success{Request: &request}}})
+}
+
+func (c *connection) fail(request uint64, err error) {
+	c.reply(&pb.Command{Body: &pb.Command_Error{Error: &pb.Error{Request: &request, Code: wire.Code(err), Text: new(err.Error())}}})
+}
+
+// flush hands the replies so far to the writer.
+func (c *connection) flush() {
+	if len(c.replies) > 0 {
+		c.writer.put(output{replies: c.replies})
+		c.replies = nil
+	}
+}
+
+// finish takes no more commands, and closes the socket once the earlier ones
+// have their confirmations.
+func (c *connection) finish(cause error) {
+	if c.finishing {
+		return
+	}
+	c.finishing = true
+	c.report(cause)
+	c.sendGathered()
+	for _, r := range c.rolesWhere(func(*link) bool { return true }) {
+		c.close(r)
+	}
+	c.host.After(maxFinish, c.host.Stop)
+	c.closeIfFinished()
+}
+
+func (c *connection) closeIfFinished() {
+	if c.finishing && len(c.roles) == 0 {
+		c.flush()
+		c.writer.close()
+	}
+}
+
+// report logs why a connection ends, unless the client simply left.
+func (c *connection) report(cause error) {
+	switch {
+	case errors.Is(cause, wire.ErrMalformed), errors.Is(cause, errOutOfOrder):
+		c.host.Log().Warn("connection closed", "cause", cause)
+	case errors.Is(cause, os.ErrDeadlineExceeded):
+		c.host.Log().Info("connection closed", "cause", "the client does not answer or does not read")
+	}
+}

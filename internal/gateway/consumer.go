@@ -1,0 +1,183 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// The protocol versions that brought two notices.
+const (
+	versionEndOfTopic   = 9
+	versionActiveChange = 12
+)
+
+var subscriptionTypes = map[pb.Subscribe_Type]dispatchers.Type{
+	pb.Subscribe_TYPE_EXCLUSIVE:  dispatchers.Exclusive,
+	pb.Subscribe_TYPE_SHARED:     dispatchers.Shared,
+	pb.Subscribe_TYPE_FAILOVER:   dispatchers.Failover,
+	pb.Subscribe_TYPE_KEY_SHARED: dispatchers.KeyShared,
+}
+
+type consumer struct {
+	link
+	subscribe  topics.Subscribe
+	partition  int
+	dispatcher kit.PID // zero until joined
+
+	permits int64
+	acks    []dispatchers.Ack
+	next    ackFlight
+	flights []ackFlight // with the dispatcher, the oldest first
+}
+
+func (c *connection) openConsumer(msg *pb.Subscribe) error {
+	l, err := c.newLink(msg.Topic, msg.Name, msg.Consumer, msg.Request, msg.Metadata)
+	if err != nil {
+		return err
+	}
+	if old := c.consumers[msg.Consumer]; old != nil && !old.closing {
+		if err = old.repeated(l.topic); err == nil {
+			c.succeed(msg.Request)
+		}
+		return err
+	}
+	l.createTopic = msg.CreateTopic == nil || *msg.CreateTopic
+	k := &consumer{link: l}
+	_, k.partition = l.topic.Parent()
+	if k.subscribe.Subscription, err = subscriptionOf(msg); err != nil {
+		return err
+	}
+	if k.subscribe.Consumer, err = consumerOf(msg); err != nil {
+		return err
+	}
+	c.consumers[msg.Consumer] = k
+	c.gateway.consumers.Add(1)
+	k.subscribe.Consumer.Client, k.subscribe.Consumer.Window = l.client, c.gateway.window()
+	if msg.RollbackSeconds == 0 {
+		c.open(k, nil)
+		return nil
+	}
+	now := time.Now()
+	since := now.UnixMilli() - 1000*int64(min(msg.RollbackSeconds, uint64(now.Unix())))
+	c.open(k, func(ctx context.Context) (err error) {
+		// The actor reads the start only once this has returned.
+		if _, err = c.gateway.Broker.Open(ctx, l.topic, l.createTopic); err == nil {
+			k.subscribe.Subscription.Start, err = broker.Ask[entry.ID](ctx, c.gateway.Broker, l.topic, topics.Locate{PublishTime: since})
+		}
+		return err
+	})
+	return nil
+}
+
+func subscriptionOf(msg *pb.Subscribe) (spec topics.NewSubscription, err error) {
+	spec = topics.NewSubscription{Name: msg.Subscription, Durable: msg.Durable == nil || *msg.Durable, Start: entry.Latest}
+	if msg.Start != nil && !spec.Durable {
+		spec.Start = idOf(msg.Start)
+	} else if msg.Earliest {
+		spec.Start = entry.Earliest
+	}
+	if spec.Properties, err = properties(msg.Properties); err != nil {
+		return spec, err
+	}
+	return spec, names.CheckSubscription(spec.Name)
+}
+
+func consumerOf(msg *pb.Subscribe) (dispatchers.Consumer, error) {
+	kind, known := subscriptionTypes[msg.Type]
+	spec := dispatchers.Consumer{Mode: dispatchers.Mode{Type: kind}, Priority: msg.Priority, Epoch: msg.Epoch}
+	switch sharing := msg.KeySharing; {
+	case !known:
+		return spec, fault.New(fault.Unsupported, "subscription type %d is unknown", msg.Type)
+	case msg.ReadCompacted && kind.Concurrent():
+		return spec, fault.New(fault.NotAllowed, "a %s subscription cannot read compacted; subscribe as Exclusive or Failover", kind)
+	case kind == dispatchers.KeyShared:
+		spec.Mode.Sticky, spec.Mode.OutOfOrder = sharing.GetSticky(), sharing.GetOutOfOrder()
+	case kind == dispatchers.Exclusive:
+		spec.Mode.Sticky = len(sharing.GetRanges()) > 0
+	}
+	if spec.Mode.Sticky {
+		for _, r := range msg.KeySharing.Ranges {
+			spec.Ranges = append(spec.Ranges, dispatchers.SlotRange{First: r.First, Last: r.Last})
+		}
+	}
+	return spec, nil
+}
+
+func idOf(t *pb.Target) entry.ID { return entry.ID{Ledger: t.Ledger, Entry: t.Entry} }
+
+func leftOf(t *pb.Target) entry.AckSet {
+	return slices.Clone(t.AckSet[:min(len(t.AckSet), entry.MaxMessages/64)])
+}
+
+func (k *consumer) greeting(s session.Session) any {
+	subscribe := k.subscribe
+	subscribe.Consumer.Session = s
+	return subscribe
+}
+
+// farewell goes to no one before the consumer has joined; joined then repeats it.
+func (k *consumer) farewell(s session.Session) kit.Letter {
+	return kit.Letter{To: k.dispatcher, Message: dispatchers.Leave{Session: s}}
+}
+
+func (c *connection) joined(k *consumer, dispatcher kit.PID) {
+	k.live, k.dispatcher = true, dispatcher
+	c.succeed(k.request)
+	if k.closing {
+		c.host.Send(dispatcher, dispatchers.Leave{Session: c.session(k.id)})
+		return
+	}
+	k.pass(c)
+}
+
+func (c *connection) deliver(k *consumer, msg dispatchers.Deliver) {
+	if k.closing {
+		return
+	}
+	c.flush()
+	c.writer.put(output{deliver: msg, consumer: k.client.ID, partition: k.partition, dispatcher: k.dispatcher})
+}
+
+func (c *connection) activeChanged(k *consumer, active bool) {
+	if c.hello.ProtocolVersion >= versionActiveChange && !k.closing {
+		c.reply(&pb.Command{Body: &pb.Command_ActiveChange{ActiveChange: &pb.ActiveChange{Consumer: &k.client.ID, Active: &active}}})
+	}
+}
+
+// reachedEnd spares the Go and C++ clients, which hang up on this notice.
+func (c *connection) reachedEnd(k *consumer) {
+	client := strings.ReplaceAll(c.hello.ClientVersion, " ", "-")
+	if c.hello.ProtocolVersion >= versionEndOfTopic && !strings.HasPrefix(client, "Pulsar-Go") && !strings.HasPrefix(client, "Pulsar-CPP") {
+		c.reply(&pb.Command{Body: &pb.Command_EndOfTopic{EndOfTopic: &pb.EndOfTopic{Consumer: &k.client.ID}}})
+	}
+}
+
+func (k *consumer) dropped(c *connection) {
+	c.reply(&pb.Command{Body: &pb.Command_CloseConsumer{CloseConsumer: &pb.Close{Id: &k.client.ID, Request: new(uint64(noRequest))}}})
+}
+
+func (k *consumer) remove(c *connection) {
+	if c.consumers[k.client.ID] == k {
+		delete(c.consumers, k.client.ID)
+	}
+	c.gateway.consumers.Add(-1)
+	for _, f := range k.flights {
+		for _, receipt := range f.receipts {
+			c.answerAck(k.client.ID, receipt.request, errAckLost)
+		}
+		c.credit.give(f.credit)
+	}
+	k.flights = nil
+}

@@ -1,0 +1,112 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// maxConnectionCredit is how many bytes of unconfirmed frames and unwritten
+// replies stop a connection's reading.
+const maxConnectionCredit = 8 << 20
+
+// credit is one connection's account. Any goroutine may use it.
+type credit struct {
+	node *semaphore.Weighted
+
+	mu      sync.Mutex
+	frames  int64 // taken from the node
+	replies int64 // only the connection's, or a client that reads nothing would stop all
+	waiting bool
+	closed  bool
+	freed   chan struct{}
+}
+
+func newCredit(node *semaphore.Weighted) *credit {
+	return &credit{node: node, freed: make(chan struct{}, 1)}
+}
+
+// take waits for credit for frames that have been read. Taking it before they
+// have would let a client that stops in mid-frame keep it.
+func (c *credit) take(ctx context.Context, n int64) error {
+	for c.beginWait() {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-c.freed:
+		}
+	}
+	if err := c.node.Acquire(ctx, n); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting = false; c.closed {
+		c.node.Release(n)
+		return context.Canceled
+	}
+	c.frames += n
+	return nil
+}
+
+// beginWait reports whether the connection is over its own limit.
+func (c *credit) beginWait() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waiting = true
+	return c.frames+c.replies >= maxConnectionCredit
+}
+
+// starved reports whether the node, and not the client, keeps the socket unread.
+func (c *credit) starved() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waiting && c.replies < maxConnectionCredit
+}
+
+// backedUp reports whether the client is far behind with reading its replies.
+func (c *credit) backedUp() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.replies >= maxConnectionCredit
+}
+
+// give returns the credit of frames that need no more memory.
+func (c *credit) give(n int64) { c.adjust(-n, 0) }
+
+// owe adds to the bytes of unwritten replies.
+func (c *credit) owe(n int64) { c.adjust(0, n) }
+
+func (c *credit) adjust(frames, replies int64) {
+	if frames == 0 && replies == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return
+	}
+	c.frames, c.replies = c.frames+frames, c.replies+replies
+	if frames < 0 {
+		c.node.Release(-frames)
+	}
+	if c.waiting {
+		signal(c.freed)
+	}
+}
+
+func (c *credit) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.node.Release(c.frames)
+	c.frames, c.closed = 0, true
+}
+
+// signal wakes whoever waits, or next will, on a channel with room for one.
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

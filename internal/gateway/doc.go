@@ -1,0 +1,16 @@
+// Package gateway serves Pulsar's binary protocol. It is a part of the node and
+// no API.
+//
+// Each socket has a connection actor, which turns commands into messages for
+// topics and dispatchers and their answers into frames, and two goroutines that
+// read and write. Pulsar's wire types go no further.
+//
+// # Bounds
+//
+// What a client sends takes credit until it is confirmed, from its connection's
+// share and from the node's. Out of credit, or with replies that the client does
+// not read, the socket is not read. Deliveries are bounded by a window of bytes
+// for each consumer.
+//
+// A crash, or a frame that breaks the protocol, closes that connection alone.
+package gateway

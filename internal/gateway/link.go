@@ -1,0 +1,273 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+)
+
+const (
+	// maxLinks is the most producers and consumers of one connection.
+	maxLinks = 100_000
+	// maxPropertyBytes bounds the metadata of one of them, or of a subscription.
+	maxPropertyBytes = 32 << 10
+	// noRequest is the request id of a close that the broker begins.
+	noRequest = math.MaxUint64
+)
+
+// A role is a producer or a consumer.
+type role interface {
+	base() *link
+	// greeting and farewell begin and end a session.
+	greeting(session.Session) any
+	farewell(session.Session) kit.Letter
+	// pass sends on what was gathered from a batch.
+	pass(*connection)
+	// remove frees the client's id and the role's credit.
+	remove(*connection)
+	// dropped tells the client to connect again.
+	dropped(*connection)
+}
+
+// A link is a role's attachment to its topic. While the topic restarts or
+// unloads, the link tries again under new sessions, and the client just waits.
+type link struct {
+	client      session.Client
+	topic       names.Topic
+	createTopic bool
+	request     uint64
+
+	id       session.ID
+	actor    kit.PID // zero between attempts
+	live     bool    // the client has been told of success
+	retries  int
+	giveUpAt time.Time
+
+	closing bool
+	closers []uint64 // the requests that wait for the end
+	// gathering is set while the role is in connection.gathered.
+	gathering bool
+}
+
+func (l *link) base() *link { return l }
+
+type links struct {
+	roles       map[session.ID]role
+	lastSession session.ID
+	watched     map[kit.PID]int // topics, by how many links each has
+}
+
+func newLinks() links { return links{roles: map[session.ID]role{}, watched: map[kit.PID]int{}} }
+
+// withRole runs fn unless the session is over.
+func withRole[R role](c *connection, id session.ID, fn func(R)) {
+	if r, ok := c.roles[id].(R); ok {
+		fn(r)
+	}
+}
+
+func (c *connection) rolesWhere(match func(*link) bool) []role {
+	var found []role
+	for _, id := range slices.Sorted(maps.Keys(c.roles)) {
+		if r := c.roles[id]; match(r.base()) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (c *connection) newLink(topic, name string, id, request uint64, metadata []*pb.Property) (link, error) {
+	l := link{request: request, createTopic: true, client: session.Client{
+		Name: name, ID: id, Address: c.socket.RemoteAddr().String(), Version: c.hello.ClientVersion, Since: time.Now(),
+	}}
+	if len(c.roles) >= maxLinks {
+		return l, fault.New(fault.NotAllowed, "the connection has the limit of %d producers and consumers; close some", maxLinks)
+	}
+	var err error
+	if l.topic, err = names.ParseTopic(topic); err != nil {
+		return l, err
+	}
+	if l.client.Metadata, err = properties(metadata); err != nil {
+		return l, err
+	}
+	return l, names.CheckClient(name)
+}
+
+func properties(list []*pb.Property) (map[string]string, error) {
+	byKey, size := make(map[string]string, len(list)), 0
+	for _, p := range list {
+		byKey[p.Key], size = p.Value, size+len(p.Key)+len(p.Value)
+	}
+	if size > maxPropertyBytes {
+		return nil, fault.New(fault.NotAllowed, "properties of %d bytes: the limit is %d", size, maxPropertyBytes)
+	}
+	return byKey, nil
+}
+
+// repeated says why a request for an id that is in use cannot succeed again.
+func (l *link) repeated(topic names.Topic) error {
+	switch {
+	case l.topic != topic:
+		return fault.New(fault.NotAllowed, "id %d is in use for %s on this connection; close that first", l.client.ID, l.topic)
+	case !l.live:
+		return fault.New(fault.Unavailable, "id %d is still being attached to %s; wait for that answer", l.client.ID, l.topic)
+	}
+	return nil
+}
+
+// open begins an attempt once wait, which may be nil, has returned.
+func (c *connection) open(r role, wait func(context.Context) error) {
+	l := r.base()
+	c.release(l)
+	c.lastSession++
+	l.id, c.roles[c.lastSession] = c.lastSession, r
+	id, topic, create := l.id, l.topic, l.createTopic
+	request(c, func(ctx context.Context) (kit.PID, error) {
+		if wait != nil {
+			if err := wait(ctx); err != nil {
+				return kit.PID{}, err
+			}
+		}
+		return c.gateway.Broker.Open(ctx, topic, create)
+	}, func(actor kit.PID, err error) {
+		switch {
+		case c.roles[id] == nil: // The client has closed it meanwhile.
+		case err != nil:
+			c.reject(r, err)
+		default:
+			if l.actor = actor; c.watched[actor] == 0 {
+				c.host.Watch(actor)
+			}
+			c.watched[actor]++
+			c.host.Send(actor, r.greeting(c.session(id)))
+		}
+	})
+}
+
+// release forgets a link's session, so that late messages for it find no one.
+func (c *connection) release(l *link) {
+	delete(c.roles, l.id)
+	if l.actor.IsZero() {
+		return
+	}
+	if c.watched[l.actor]--; c.watched[l.actor] == 0 {
+		delete(c.watched, l.actor)
+		c.host.Unwatch(l.actor)
+	}
+	l.actor = kit.PID{}
+}
+
+func (c *connection) refused(r role, msg session.Refused) {
+	l := r.base()
+	if l.retries == 0 {
+		l.giveUpAt = time.Now().Add(broker.Patience)
+	}
+	contested := !msg.Holder.IsZero() && msg.Holder != c.host.Self()
+	if l.closing || time.Now().After(l.giveUpAt) || !contested && !errors.Is(msg.Err, fault.Unavailable) {
+		c.reject(r, msg.Err)
+		return
+	}
+	pause := broker.Pause(l.retries)
+	l.retries++
+	c.open(r, func(ctx context.Context) error {
+		// The holder may be this very client, on a socket that died unnoticed.
+		if contested {
+			if _, err := kit.Ask[kit.Done](ctx, c.host.System(), msg.Holder, probe{}); err == nil {
+				return msg.Err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return msg.Err
+		case <-time.After(pause):
+			return nil
+		}
+	})
+}
+
+func (c *connection) reject(r role, err error) {
+	c.fail(r.base().request, err)
+	c.forget(r)
+}
+
+func (c *connection) ended(r role) {
+	l := r.base()
+	if !l.live {
+		c.refused(r, session.Refused{Err: fault.New(fault.Unavailable, "%s was closed before it was ready; try again", l.topic)})
+		return
+	}
+	if !l.closing {
+		r.dropped(c)
+	}
+	c.forget(r)
+}
+
+func (c *connection) topicEnded(topic kit.PID) {
+	if c.watched[topic] > 0 {
+		for _, r := range c.rolesWhere(func(l *link) bool { return l.actor == topic }) {
+			c.ended(r)
+		}
+	}
+}
+
+func (c *connection) forget(r role) {
+	l := r.base()
+	c.release(l)
+	r.remove(c)
+	for _, request := range l.closers {
+		c.succeed(request)
+	}
+	c.closeIfFinished()
+}
+
+// close ends a role, after the confirmations that it is due.
+func (c *connection) close(r role) {
+	l := r.base()
+	if l.closing {
+		return
+	}
+	if l.closing = true; l.actor.IsZero() {
+		c.ended(r)
+		return
+	}
+	letter := r.farewell(c.session(l.id))
+	c.host.Send(letter.To, letter.Message)
+}
+
+func closeOnRequest[R role](c *connection, byID map[uint64]R, msg *pb.Close) {
+	r, ok := byID[msg.GetId()]
+	if !ok {
+		c.succeed(msg.GetRequest())
+		return
+	}
+	if l := r.base(); len(l.closers) < maxRequests {
+		l.closers = append(l.closers, msg.GetRequest())
+	}
+	c.close(r)
+}
+
+func (c *connection) gather(r role) {
+	if l := r.base(); !l.gathering {
+		l.gathering, c.gathered = true, append(c.gathered, r)
+	}
+}
+
+// sendGathered sends one message for each role that the batch concerned.
+func (c *connection) sendGathered() {
+	for _, r := range c.gathered {
+		r.base().gathering = false
+		r.pass(c)
+	}
+	clear(c.gathered)
+	c.gathered = c.gathered[:0]
+}

@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"context"
+	"net"
+
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+)
+
+func (c *connection) partitions(msg *pb.Partitions) {
+	request(c, func(ctx context.Context) (int, error) {
+		name, err := names.ParseTopic(msg.Topic)
+		if err != nil {
+			return 0, err
+		}
+		return c.gateway.Broker.Partitions(ctx, name, msg.Create == nil || *msg.Create)
+	}, func(count int, err error) {
+		answer := &pb.PartitionsResponse{Request: &msg.Request, Partitions: new(uint32(count)), Failed: new(err != nil)}
+		if err != nil {
+			answer.Code, answer.Text = wire.Code(err), err.Error()
+		}
+		c.reply(&pb.Command{Body: &pb.Command_PartitionsResponse{PartitionsResponse: answer}})
+	})
+}
+
+func (c *connection) lookup(msg *pb.Lookup) {
+	answer := &pb.LookupResponse{Request: &msg.Request, Kind: new(pb.LookupResponse_KIND_CONNECT)}
+	name, err := names.ParseTopic(msg.Topic)
+	if err == nil {
+		err = c.gateway.Broker.Serves(name)
+	}
+	if err != nil {
+		answer.Kind, answer.Code, answer.Text = new(pb.LookupResponse_KIND_FAILED), wire.Code(err), err.Error()
+	} else {
+		via, _, _ := net.SplitHostPort(c.socket.LocalAddr().String())
+		answer.Url, _ = c.gateway.Addresses.URLs(via)
+		answer.Authoritative, answer.ThroughServiceUrl = true, c.gateway.Addresses.Relayed()
+	}
+	c.reply(&pb.Command{Body: &pb.Command_LookupResponse{LookupResponse: answer}})
+}

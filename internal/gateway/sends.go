@@ -1,0 +1,104 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// receiptSize is enough for most receipts.
+const receiptSize = 40
+
+// A flight is the sends of one topics.Publish.
+type flight struct {
+	sends  []topics.Send
+	credit int64
+	// damaged are the refusals that must follow its receipts, to keep the order.
+	damaged []*pb.SendError
+}
+
+// send reports whether the send is on its way to the topic.
+func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
+	p := c.producers[s.Producer]
+	switch {
+	case p == nil && s.Producer >= c.producerIDs:
+		return false, fmt.Errorf("%w: a send for producer %d, which was never created", errOutOfOrder, s.Producer)
+	case p == nil || !p.live || p.closing || p.evicted:
+		// It crossed the close on the wire, and the client will send it again.
+		return false, nil
+	case p.gap != nil && s.Sequence > *p.gap:
+		// Storing it would make the damaged send's repeat look like a duplicate.
+		c.evict(p, nil)
+		return false, nil
+	}
+	if refusal := cmp.Or(s.Refusal, c.sendRefusal(p.topic)); refusal != nil {
+		return c.refuseSend(p, s, refusal, credit), nil
+	}
+	p.gap = nil
+	p.next.sends = append(p.next.sends, topics.Send{Header: s.Header, Data: s.Data, Sequence: s.Sequence, LastSequence: s.LastSequence})
+	p.next.credit += credit
+	c.gather(p)
+	return true, nil
+}
+
+// refuseSend reports whether the refusal waits, and keeps its credit.
+func (c *connection) refuseSend(p *producer, s *wire.Send, why *fault.Error, credit int64) bool {
+	refusal := &pb.SendError{Producer: new(s.Producer), Sequence: new(s.Sequence), Code: wire.Code(why), Text: &why.Text}
+	if why.Kind != fault.BadChecksum {
+		// On any other code, clients drop the whole connection and send it again.
+		refusal.Code = new(pb.Code_CODE_NOT_ALLOWED)
+		c.evict(p, refusal)
+		return false
+	}
+	if p.attached.Deduplicated {
+		p.gap = refusal.Sequence
+	}
+	if p.pass(c); len(p.flights) == 0 {
+		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: refusal}})
+		return false
+	}
+	last := &p.flights[len(p.flights)-1]
+	last.damaged, last.credit = append(last.damaged, refusal), last.credit+credit
+	return true
+}
+
+// evict drops a producer once its earlier sends have their receipts.
+func (c *connection) evict(p *producer, refusal *pb.SendError) {
+	p.pass(c)
+	p.evicted, p.refusal = true, refusal
+	c.host.Send(p.actor, topics.Detach{Session: c.session(p.id)})
+}
+
+func (p *producer) pass(c *connection) {
+	if len(p.next.sends) > 0 {
+		c.host.Send(p.actor, topics.Publish{Session: c.session(p.id), Sends: p.next.sends})
+		p.flights, p.next = append(p.flights, p.next), flight{}
+	}
+}
+
+func (c *connection) receipts(p *producer, ids []entry.ID) {
+	f := shift(&p.flights)
+	c.replies = slices.Grow(c.replies, len(ids)*receiptSize)
+	for i, id := range ids {
+		c.replies = wire.AppendReceipt(c.replies, p.client.ID, f.sends[i].Sequence, f.sends[i].LastSequence, id)
+	}
+	for _, refusal := range f.damaged {
+		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: refusal}})
+	}
+	c.credit.give(f.credit)
+	c.settle()
+}
+
+// shift removes and returns a queue's first element.
+func shift[T any](queue *[]T) T {
+	first := (*queue)[0]
+	clear((*queue)[:1])
+	*queue = (*queue)[1:]
+	return first
+}

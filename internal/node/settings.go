@@ -1,0 +1,39 @@
+package node
+
+import (
+	"net"
+
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// A budget divides node.memory. The last eighth is for the actors' own state.
+type budget struct{ engine, cache, inbound, outbound int64 }
+
+func divide(memory config.Size) budget {
+	eighth := int64(memory) / 8
+	return budget{engine: 4 * eighth, cache: eighth, inbound: eighth, outbound: eighth}
+}
+
+func topicSettings(b config.Broker) topics.Settings {
+	return topics.Settings{
+		LedgerEntries: int64(b.Ledger.MaxEntries), LedgerSize: int64(b.Ledger.MaxSize), LedgerAge: b.Ledger.MaxAge,
+		SweepInterval: b.SweepInterval, IdleTimeout: b.IdleTopicTimeout,
+		AutoCreateSubscriptions: b.AutoCreateSubscriptions, Deduplication: b.Deduplication,
+		Dispatch: dispatchers.Settings{
+			MaxUnackedPerConsumer: int64(b.MaxUnackedPerConsumer), MaxUnackedPerSubscription: int64(b.MaxUnackedPerSubscription),
+			SplitRanges: b.KeyShared == config.KeySharedRanges,
+		},
+	}
+}
+
+func addressesOf(l config.Listen, pulsar, http net.Listener) broker.Addresses {
+	bound := pulsar.Addr().(*net.TCPAddr)
+	addresses := broker.Addresses{Host: l.Advertise, Pulsar: bound.Port, HTTP: http.Addr().(*net.TCPAddr).Port, Relay: l.Relay}
+	if l.Advertise == "" && !bound.IP.IsUnspecified() {
+		addresses.Host = l.Host
+	}
+	return addresses
+}

@@ -1,0 +1,128 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/twmb/murmur3"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+)
+
+const (
+	magic          = 0x0e01
+	checksumPrefix = 2 + 4
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	noKeyHash  = hashKey([]byte("NONE_KEY"))
+
+	errChecksum = fault.New(fault.BadChecksum, "the message does not match its checksum; send it again")
+	errMarker   = fault.New(fault.NotAllowed, "the message is a broker's marker; send it with no marker type")
+)
+
+// ErrTransaction refuses whatever belongs to a transaction.
+var ErrTransaction = fault.New(fault.Unsupported, "transactions are not supported by this version; work without one")
+
+// A Send is a producer's entry.
+type Send struct {
+	Producer               uint64
+	Sequence, LastSequence int64
+	entry.Header
+	Data []byte
+	// Refusal, if set, says why a frame that is well formed must not be stored.
+	Refusal *fault.Error
+}
+
+// A sendDecoder reuses its messages, since sends are most of all frames.
+type sendDecoder struct {
+	wrapper  pb.Command
+	body     pb.Command_Send
+	send     pb.Send
+	metadata pb.Metadata
+}
+
+func (d *sendDecoder) command(data []byte) (Send, error) {
+	d.send, d.body = pb.Send{}, pb.Command_Send{Send: &d.send}
+	d.wrapper = pb.Command{Body: &d.body}
+	if err := d.wrapper.UnmarshalVT(data); err != nil {
+		return Send{}, malformed("a send's command: %v", err)
+	}
+	send := Send{Producer: d.send.Producer, Sequence: d.send.Sequence, LastSequence: d.send.HighestSequence}
+	if d.send.TxnLow != nil || d.send.TxnHigh != nil {
+		send.Refusal = ErrTransaction
+	}
+	return send, nil
+}
+
+// entry checks a send's Data and reads its Header.
+func (d *sendDecoder) entry(send *Send) error {
+	if data := send.Data; len(data) < checksumPrefix || binary.BigEndian.Uint16(data) != magic {
+		// Producers may leave the checksum out, but consumers need one.
+		send.Data = Seal(data)
+	} else if crc32.Checksum(data[checksumPrefix:], castagnoli) != binary.BigEndian.Uint32(data[2:]) {
+		send.Refusal = errChecksum
+		return nil
+	}
+	m := &d.metadata
+	*m = pb.Metadata{ProducerName: m.ProducerName[:0], Properties: m.Properties[:0]}
+	if _, err := Open(send.Data, m); err != nil {
+		return err
+	}
+	send.Header = entry.Header{Messages: 1, PublishTime: m.PublishTime, DeliverAt: m.DeliverAt, KeyHash: keyHash(m)}
+	if m.BatchSize != nil {
+		send.Batch, send.Messages = true, *m.BatchSize
+	}
+	if m.ChunkCount > 1 {
+		send.Chunk = entry.Chunk{Message: murmur3.Sum64(m.ChunkedMessage), Index: m.ChunkIndex, Count: m.ChunkCount}
+	}
+	switch {
+	case send.Messages < 1 || send.Messages > entry.MaxMessages:
+		return malformed("a batch claims %d messages, and may hold 1 to %d", send.Messages, entry.MaxMessages)
+	case m.ChunkCount > 1 && (m.ChunkIndex < 0 || m.ChunkIndex >= m.ChunkCount):
+		return malformed("a send claims to be chunk %d of %d", m.ChunkIndex, m.ChunkCount)
+	case m.Marker != nil:
+		send.Refusal = errMarker
+	}
+	return nil
+}
+
+// Seal makes an entry of the metadata's size, the metadata and the payload.
+func Seal(body []byte) []byte {
+	data := binary.BigEndian.AppendUint16(make([]byte, 0, checksumPrefix+len(body)), magic)
+	return append(binary.BigEndian.AppendUint32(data, crc32.Checksum(body, castagnoli)), body...)
+}
+
+// Open reads an entry's metadata into m, and returns its payload.
+func Open(data []byte, m *pb.Metadata) (payload []byte, err error) {
+	const start = checksumPrefix + 4
+	if len(data) < start || uint64(binary.BigEndian.Uint32(data[checksumPrefix:])) > uint64(len(data)-start) {
+		return nil, malformed("a send's metadata runs past its end")
+	}
+	end := start + int(binary.BigEndian.Uint32(data[checksumPrefix:]))
+	if err := m.UnmarshalVT(data[start:end]); err != nil {
+		return nil, malformed("a send's metadata: %v", err)
+	}
+	return data[end:], nil
+}
+
+func keyHash(m *pb.Metadata) uint32 {
+	switch {
+	case m.OrderingKey != nil:
+		return hashKey(m.OrderingKey)
+	case m.PartitionKey == nil:
+		return noKeyHash
+	case m.PartitionKeyIsBase64:
+		if key, err := base64.StdEncoding.AppendDecode(nil, m.PartitionKey); err == nil {
+			return hashKey(key)
+		}
+	}
+	return hashKey(m.PartitionKey)
+}
+
+// hashKey is Pulsar's hash, which clients with sticky ranges compute too.
+func hashKey(key []byte) uint32 { return murmur3.Sum32(key) & 0x7fffffff }

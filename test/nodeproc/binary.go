@@ -1,0 +1,50 @@
+package nodeproc
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// BinaryVariable is the environment variable that names a node binary to use
+// in place of a fresh build. It avoids the prefix GEMINGA_, which belongs to
+// the node's settings.
+const BinaryVariable = "NODEPROC_BINARY"
+
+// Binary returns the absolute path of the node binary: the one that
+// [BinaryVariable] names, or else one built from the enclosing module, once
+// per process.
+func Binary() (string, error) {
+	if path := os.Getenv(BinaryVariable); path != "" {
+		return filepath.Abs(path)
+	}
+	return buildOnce()
+}
+
+var buildOnce = sync.OnceValues(build)
+
+// build leaves the binary in the module's .cache directory, so that callers
+// need no TestMain to remove it.
+func build() (string, error) {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/geminga-mq/geminga").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the node's source: %w; run inside the repository or set %s", err, BinaryVariable)
+	}
+	module := strings.TrimSpace(string(root))
+	dir := filepath.Join(module, ".cache", "nodeproc")
+	binary := filepath.Join(dir, "geminga-node")
+
+	// Test packages run side by side, so one may start the binary while
+	// another builds it. A rename never shows half a file.
+	draft := fmt.Sprintf("%s.%d", binary, os.Getpid())
+	cmd := exec.Command("go", "build", "-trimpath", "-o", draft, "./cmd/node")
+	cmd.Dir = module
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the node: %w\n%s", err, out)
+	}
+	return binary, os.Rename(draft, binary)
+}
