@@ -105,7 +105,7 @@ func (c *connection) command(command *pb.Command) error {
 	case *pb.Command_ConsumerStats:
 		c.consumerStats(body.ConsumerStats)
 	default:
-		answer := unsupported(command)
+		answer := c.unsupported(command)
 		if answer == nil {
 			return fmt.Errorf("%w: only a broker sends command %d", errOutOfOrder, command.Type)
 		}
@@ -134,6 +134,17 @@ func (c *connection) connect(hello *pb.Connect) error {
 		Features:       &pb.Features{TopicWatchers: true, PartitionsWithoutCreation: true},
 	}}})
 	return nil
+}
+
+// How the versions of two clients with quirks begin. The Python and Node.js
+// clients are built on the one for C++.
+const (
+	goClient  = "Pulsar-Go"
+	cppClient = "Pulsar-CPP"
+)
+
+func (c *connection) speaks(client string) bool {
+	return strings.HasPrefix(strings.Replace(c.hello.ClientVersion, " ", "-", 1), client)
 }
 
 // request runs work that waits, and then its result in the actor.

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -158,8 +157,7 @@ func (c *connection) activeChanged(k *consumer, active bool) {
 
 // reachedEnd spares the Go and C++ clients, which hang up on this notice.
 func (c *connection) reachedEnd(k *consumer) {
-	client := strings.ReplaceAll(c.hello.ClientVersion, " ", "-")
-	if c.hello.ProtocolVersion >= versionEndOfTopic && !strings.HasPrefix(client, "Pulsar-Go") && !strings.HasPrefix(client, "Pulsar-CPP") {
+	if c.hello.ProtocolVersion >= versionEndOfTopic && !c.speaks(goClient) && !c.speaks(cppClient) {
 		c.reply(&pb.Command{Body: &pb.Command_EndOfTopic{EndOfTopic: &pb.EndOfTopic{Consumer: &k.client.ID}}})
 	}
 }

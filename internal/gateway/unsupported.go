@@ -10,7 +10,7 @@ var errNoSchema = fault.New(fault.NotFound, "the topic has no schema: this versi
 
 // unsupported answers the commands of schemas and transactions, each in the
 // form that its client waits for. For any other it returns nil.
-func unsupported(command *pb.Command) *pb.Command {
+func (c *connection) unsupported(command *pb.Command) *pb.Command {
 	outcome := func(r *pb.Request, err error) *pb.Outcome {
 		return &pb.Outcome{Request: &r.Request, Code: wire.Code(err), Text: err.Error()}
 	}
@@ -22,10 +22,13 @@ func unsupported(command *pb.Command) *pb.Command {
 	case *pb.Command_GetSchema:
 		answer.Body = &pb.Command_GetSchemaResponse{GetSchemaResponse: outcome(body.GetSchema, errNoSchema)}
 	case *pb.Command_RegisterSchema:
-		// The empty version is that of a topic with no schema.
-		answer.Body = &pb.Command_RegisterSchemaResponse{RegisterSchemaResponse: &pb.RegisterSchemaResponse{
-			Request: &body.RegisterSchema.Request, SchemaVersion: []byte{},
-		}}
+		registered := &pb.RegisterSchemaResponse{Request: &body.RegisterSchema.Request}
+		// The empty version is that of a topic with no schema. The Go client would
+		// stamp it on messages, and its consumers then fail to look it up.
+		if !c.speaks(goClient) {
+			registered.SchemaVersion = []byte{}
+		}
+		answer.Body = &pb.Command_RegisterSchemaResponse{RegisterSchemaResponse: registered}
 	case *pb.Command_CoordinatorConnect:
 		answer.Body = &pb.Command_CoordinatorConnectResponse{CoordinatorConnectResponse: outcome(body.CoordinatorConnect, wire.ErrTransaction)}
 	case *pb.Command_NewTxn:
