@@ -42,14 +42,14 @@ func unpack(codec pb.Compression, payload, plain []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		return io.ReadFull(r, plain)
+		return readCounting(r, plain)
 	case pb.Compression_COMPRESSION_ZSTD:
 		r, err := zstd.NewReader(bytes.NewReader(payload), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxDecompressed))
 		if err != nil {
 			return 0, err
 		}
 		defer r.Close()
-		return io.ReadFull(r, plain)
+		return readCounting(r, plain)
 	case pb.Compression_COMPRESSION_SNAPPY:
 		if n, err := snappy.DecodedLen(payload); err != nil || n != len(plain) {
 			return n, err
@@ -58,4 +58,12 @@ func unpack(codec pb.Compression, payload, plain []byte) (int, error) {
 		return copy(plain, decoded), err
 	}
 	return 0, fault.Unsupported
+}
+
+// readCounting fills plain, and counts one byte more if r has any left. The
+// stream need not end well: the Java client leaves zlib's trailer out.
+func readCounting(r io.Reader, plain []byte) (int, error) {
+	n, err := io.ReadFull(r, plain)
+	surplus, _ := io.ReadFull(r, make([]byte, 1))
+	return n + surplus, err
 }

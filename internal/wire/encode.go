@@ -10,7 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
-// AppendCommand appends a frame. The command's type is set from its body.
+// AppendCommand appends a frame. Leave the command's type zero: it is set from the body.
 func AppendCommand(buf []byte, command *pb.Command) []byte {
 	start, size := len(buf), command.SizeVT()
 	buf = appendHead(buf, 0)

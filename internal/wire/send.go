@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 
 	"github.com/twmb/murmur3"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -15,6 +16,9 @@ import (
 const (
 	magic          = 0x0e01
 	checksumPrefix = 2 + 4
+
+	fieldProperties     = 4
+	fieldEncryptionKeys = 13
 )
 
 var (
@@ -69,9 +73,13 @@ func (d *sendDecoder) entry(send *Send) error {
 		return nil
 	}
 	m := &d.metadata
-	*m = pb.Metadata{ProducerName: m.ProducerName[:0], Properties: m.Properties[:0]}
-	if _, err := Open(send.Data, m); err != nil {
+	*m = pb.Metadata{ProducerName: m.ProducerName[:0]}
+	metadata, _, err := split(send.Data)
+	if err != nil {
 		return err
+	}
+	if err := skim(metadata, m); err != nil {
+		return malformed("a send's metadata: %v", err)
 	}
 	send.Header = entry.Header{Messages: 1, PublishTime: m.PublishTime, DeliverAt: m.DeliverAt, KeyHash: keyHash(m)}
 	if m.BatchSize != nil {
@@ -99,15 +107,43 @@ func Seal(body []byte) []byte {
 
 // Open reads an entry's metadata into m, and returns its payload.
 func Open(data []byte, m *pb.Metadata) (payload []byte, err error) {
-	const start = checksumPrefix + 4
-	if len(data) < start || uint64(binary.BigEndian.Uint32(data[checksumPrefix:])) > uint64(len(data)-start) {
-		return nil, malformed("a send's metadata runs past its end")
+	metadata, payload, err := split(data)
+	if err != nil {
+		return nil, err
 	}
-	end := start + int(binary.BigEndian.Uint32(data[checksumPrefix:]))
-	if err := m.UnmarshalVT(data[start:end]); err != nil {
+	if err := m.UnmarshalVT(metadata); err != nil {
 		return nil, malformed("a send's metadata: %v", err)
 	}
-	return data[end:], nil
+	return payload, nil
+}
+
+func split(data []byte) (metadata, payload []byte, err error) {
+	const start = checksumPrefix + 4
+	if len(data) < start || uint64(binary.BigEndian.Uint32(data[checksumPrefix:])) > uint64(len(data)-start) {
+		return nil, nil, malformed("a send's metadata runs past its end")
+	}
+	end := start + int(binary.BigEndian.Uint32(data[checksumPrefix:]))
+	return data[start:end], data[end:], nil
+}
+
+// skim decodes metadata but for its lists, which storing does not need, and
+// which can take forty times their size in memory.
+func skim(metadata []byte, m *pb.Metadata) error {
+	from := 0
+	for at := 0; at < len(metadata); {
+		number, kind, n := protowire.ConsumeField(metadata[at:])
+		if n < 0 {
+			return protowire.ParseError(n)
+		}
+		if kind == protowire.BytesType && (number == fieldProperties || number == fieldEncryptionKeys) {
+			if err := m.UnmarshalVT(metadata[from:at]); err != nil {
+				return err
+			}
+			from = at + n
+		}
+		at += n
+	}
+	return m.UnmarshalVT(metadata[from:])
 }
 
 func keyHash(m *pb.Metadata) uint32 {
