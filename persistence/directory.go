@@ -27,7 +27,10 @@ const (
 type identity struct {
 	Format int    `json:"format"`
 	Node   string `json:"node"`
-	fresh  bool
+	// ID is set when the node first tries to join a cluster, and Cluster once it has.
+	ID      string `json:"id,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
+	fresh   bool
 }
 
 // claimDirectory locks dir and checks that it is ours to use.

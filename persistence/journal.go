@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/names"
@@ -24,6 +25,8 @@ type Journal struct {
 	log    Log
 	bundle names.Bundle
 	owner  Inbox
+
+	messages, bytes atomic.Int64
 
 	mu      sync.Mutex
 	mark    mark
@@ -75,6 +78,9 @@ func OpenJournal(ctx context.Context, store *Store, log Log, bundle names.Bundle
 		mark: m, marked: stored, writers: map[Stream]*Writer{},
 	}, nil
 }
+
+// Traffic returns how many messages have been written, and their bytes.
+func (j *Journal) Traffic() (messages, bytes int64) { return j.messages.Load(), j.bytes.Load() }
 
 // Close drops the writes that are not yet in the log, and refuses more.
 func (j *Journal) Close() {

@@ -18,6 +18,9 @@ const (
 	spaceDelays                   // (topic, due time, position): nothing
 	spaceEntries                  // (topic, last position): a block of entries
 	spaceEnd
+
+	// spaceCopies is this node's own, so frames and copies leave it out.
+	spaceCopies space = 0x80 // (bundle's number): how much of its log is here
 )
 
 // Tags of a stream's keys.

@@ -34,22 +34,32 @@ func decodeMark(k, value []byte) (mark, error) {
 	}, nil
 }
 
+// readMark returns b's mark, and whether it is stored as such. A bundle that
+// has come of a split carries on from the highest count in its namespace.
 func (s *Store) readMark(b names.Bundle) (m mark, stored bool, err error) {
-	value, err := s.get(markKey(b))
-	if err != nil || value == nil {
-		return mark{bundle: b}, false, err
-	}
-	m, err = decodeMark(markKey(b), value)
-	return m, true, err
+	m.bundle = b
+	lo, hi := bundleSpan(spaceBundles, names.Bundle{Namespace: b.Namespace, Range: names.Ranges(1)[0]})
+	err = s.marks(lo, hi, func(other mark) {
+		if other.bundle == b {
+			m, stored = other, true
+		} else if !stored {
+			m.ledgers = max(m.ledgers, other.ledgers)
+		}
+	})
+	return m, stored, err
 }
 
 // Bundles lists the bundles that have stored something. It waits for the disk.
 func (s *Store) Bundles() ([]names.Bundle, error) {
 	var bundles []names.Bundle
-	err := s.scan(key{byte(spaceBundles)}, key{byte(spaceBundles + 1)}, func(k, value []byte) error {
+	err := s.marks(key{byte(spaceBundles)}, key{byte(spaceBundles + 1)}, func(m mark) { bundles = append(bundles, m.bundle) })
+	return bundles, err
+}
+
+func (s *Store) marks(lo, hi key, visit func(mark)) error {
+	return s.scan(lo, hi, func(k, value []byte) error {
 		m, err := decodeMark(k, value)
-		bundles = append(bundles, m.bundle)
+		visit(m)
 		return err
 	})
-	return bundles, err
 }

@@ -34,7 +34,9 @@ type Options struct {
 type Store struct {
 	db    *pebble.DB
 	lock  io.Closer
-	node  string
+	fs    vfs.FS
+	dir   string
+	id    identity
 	cache *cache
 	reads *semaphore.Weighted
 }
@@ -58,7 +60,7 @@ func Open(opts Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("data directory %s: %w", opts.Dir, explain(err)), lock.Close())
 	}
 	return &Store{
-		db: db, lock: lock, node: id.Node,
+		db: db, lock: lock, fs: opts.FS, dir: opts.Dir, id: id,
 		cache: newCache(opts.CacheMemory), reads: semaphore.NewWeighted(maxReads),
 	}, nil
 }
@@ -75,7 +77,19 @@ func explain(err error) error {
 }
 
 // Node returns the name that the directory carries.
-func (s *Store) Node() string { return s.node }
+func (s *Store) Node() string { return s.id.Node }
+
+// Membership returns the directory's own id and its cluster's. Either may be empty.
+func (s *Store) Membership() (id, cluster string) { return s.id.ID, s.id.Cluster }
+
+// SetMembership stores both, durably. Nothing else may use them meanwhile.
+func (s *Store) SetMembership(id, cluster string) error {
+	s.id.ID, s.id.Cluster = id, cluster
+	return s.id.save(s.fs, s.dir)
+}
+
+// Flush makes durable all that replicas have applied.
+func (s *Store) Flush() error { return s.db.LogData(nil, pebble.Sync) }
 
 // Close releases the directory. Nothing may be reading or writing.
 func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close()) }
@@ -149,7 +163,11 @@ var errEnough = errors.New("enough")
 
 // scan visits the keys from lo up to hi. They and their values are only lent.
 func (s *Store) scan(lo, hi []byte, visit func(key, value []byte) error) error {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi})
+	return scan(s.db, lo, hi, visit)
+}
+
+func scan(source pebble.Reader, lo, hi []byte, visit func(key, value []byte) error) error {
+	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi})
 	if err != nil {
 		return err
 	}

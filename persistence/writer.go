@@ -148,6 +148,12 @@ func (w *Writer) Commit(write Write, then func()) {
 		w.next++
 		w.tail += eventWeight + len(write.Event)
 	}
+	var messages, size int64
+	for i := range write.Entries {
+		messages, size = messages+int64(write.Entries[i].Messages), size+int64(len(write.Entries[i].Data))
+	}
+	w.journal.messages.Add(messages)
+	w.journal.bytes.Add(size)
 	w.submit(write.size(), func(b *builder) { write.encode(b, w.stream, seq) }, then)
 }
 

@@ -3,6 +3,7 @@ package kit
 import (
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/eventstream"
@@ -52,6 +53,8 @@ func NewSystem(log *slog.Logger) *System {
 	// log, which would outlive Close.
 	s.actors.EventStream = eventstream.NewEventStream()
 	s.actors.EventStream.Subscribe(s.answerDeadWatch)
+	// A PID that another node has kept must not name an actor of a later start.
+	s.actors.ProcessRegistry.SequenceID = uint64(time.Now().UnixNano())
 	s.tasks.Add(1)
 	s.root = newHost(s, &Child{id: "node", spec: Spec{Kind: "node"}}, root{stopped: s.tasks.Done})
 	s.actors.Root.Spawn(s.root.props())
@@ -77,6 +80,9 @@ func (s *System) Spawn(spec Spec) *Child {
 	s.root.Post(func() { spawned <- s.root.Spawn(spec) })
 	return <-spawned
 }
+
+// Proto returns the Proto.Actor system underneath, for whoever connects it to others.
+func (s *System) Proto() *actor.ActorSystem { return s.actors }
 
 // Send sends msg from outside any actor.
 func (s *System) Send(to PID, msg any) {

@@ -34,6 +34,9 @@ func (r Range) Contains(hash uint32) bool {
 	return hash >= r.Lo && (hash < r.Hi || r.Hi == math.MaxUint32)
 }
 
+// Covers reports whether all of other is in r.
+func (r Range) Covers(other Range) bool { return r.Lo <= other.Lo && other.Hi <= r.Hi }
+
 func (r Range) String() string { return fmt.Sprintf("0x%08x_0x%08x", r.Lo, r.Hi) }
 
 // A Bundle is a range of one namespace's topics: the unit of ownership.
@@ -42,6 +45,11 @@ type Bundle struct {
 	Number    uint32
 	Namespace uint32
 	Range     Range
+}
+
+// Overlaps reports whether b and other share a topic's place.
+func (b Bundle) Overlaps(other Bundle) bool {
+	return b.Namespace == other.Namespace && b.Range.Lo < other.Range.Hi && other.Range.Lo < b.Range.Hi
 }
 
 // A Key identifies one life of a topic in storage. A topic that is deleted and

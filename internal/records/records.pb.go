@@ -24,6 +24,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Member_State int32
+
+const (
+	Member_STATE_ACTIVE   Member_State = 0
+	Member_STATE_DRAINING Member_State = 1
+	Member_STATE_REMOVED  Member_State = 2
+	Member_STATE_PURGED   Member_State = 3 // JetStream has forgotten it too
+)
+
+// Enum value maps for Member_State.
+var (
+	Member_State_name = map[int32]string{
+		0: "STATE_ACTIVE",
+		1: "STATE_DRAINING",
+		2: "STATE_REMOVED",
+		3: "STATE_PURGED",
+	}
+	Member_State_value = map[string]int32{
+		"STATE_ACTIVE":   0,
+		"STATE_DRAINING": 1,
+		"STATE_REMOVED":  2,
+		"STATE_PURGED":   3,
+	}
+)
+
+func (x Member_State) Enum() *Member_State {
+	p := new(Member_State)
+	*p = x
+	return p
+}
+
+func (x Member_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Member_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_records_records_proto_enumTypes[0].Descriptor()
+}
+
+func (Member_State) Type() protoreflect.EnumType {
+	return &file_internal_records_records_proto_enumTypes[0]
+}
+
+func (x Member_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Member_State.Descriptor instead.
+func (Member_State) EnumDescriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{17, 0}
+}
+
 // TopicEvents are the events of one write.
 type TopicEvents struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -908,6 +960,11 @@ type CatalogChange struct {
 	RemovedNamespaces []string               `protobuf:"bytes,5,rep,name=removed_namespaces,json=removedNamespaces,proto3" json:"removed_namespaces,omitempty"`
 	RemovedTopics     []string               `protobuf:"bytes,6,rep,name=removed_topics,json=removedTopics,proto3" json:"removed_topics,omitempty"`
 	Counters          *Counters              `protobuf:"bytes,7,opt,name=counters,proto3" json:"counters,omitempty"`
+	Version           uint64                 `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"` // how many changes there have been, with this one
+	Members           []*Member              `protobuf:"bytes,9,rep,name=members,proto3" json:"members,omitempty"`
+	Logs              []*Log                 `protobuf:"bytes,10,rep,name=logs,proto3" json:"logs,omitempty"`
+	RemovedMembers    []string               `protobuf:"bytes,11,rep,name=removed_members,json=removedMembers,proto3" json:"removed_members,omitempty"`
+	RemovedLogs       []string               `protobuf:"bytes,12,rep,name=removed_logs,json=removedLogs,proto3" json:"removed_logs,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -987,6 +1044,41 @@ func (x *CatalogChange) GetRemovedTopics() []string {
 func (x *CatalogChange) GetCounters() *Counters {
 	if x != nil {
 		return x.Counters
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *CatalogChange) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetLogs() []*Log {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetRemovedMembers() []string {
+	if x != nil {
+		return x.RemovedMembers
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetRemovedLogs() []string {
+	if x != nil {
+		return x.RemovedLogs
 	}
 	return nil
 }
@@ -1185,6 +1277,7 @@ type Bundle struct {
 	Number        uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	Lo            uint32                 `protobuf:"varint,2,opt,name=lo,proto3" json:"lo,omitempty"`
 	Hi            uint32                 `protobuf:"varint,3,opt,name=hi,proto3" json:"hi,omitempty"`
+	Children      []*Bundle              `protobuf:"bytes,4,rep,name=children,proto3" json:"children,omitempty"` // what it is being split into
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1238,6 +1331,13 @@ func (x *Bundle) GetHi() uint32 {
 		return x.Hi
 	}
 	return 0
+}
+
+func (x *Bundle) GetChildren() []*Bundle {
+	if x != nil {
+		return x.Children
+	}
+	return nil
 }
 
 type Grant struct {
@@ -1361,6 +1461,407 @@ func (x *Topic) GetCreated() int64 {
 	return 0
 }
 
+// A Member is a node of the cluster, under the id of its data directory.
+type Member struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // the id
+	NodeName      string                 `protobuf:"bytes,2,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
+	State         Member_State           `protobuf:"varint,3,opt,name=state,proto3,enum=geminga.records.Member_State" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_internal_records_records_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_records_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Member) GetNodeName() string {
+	if x != nil {
+		return x.NodeName
+	}
+	return ""
+}
+
+func (x *Member) GetState() Member_State {
+	if x != nil {
+		return x.State
+	}
+	return Member_STATE_ACTIVE
+}
+
+// A Log says that a bundle's stream has been created.
+type Log struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // the bundle's number, in decimal
+	Namespace uint32                 `protobuf:"varint,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Bundle    *Bundle                `protobuf:"bytes,3,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	// These start with an empty copy. A bundle that began with data has none.
+	FirstKeepers  []string `protobuf:"bytes,4,rep,name=first_keepers,json=firstKeepers,proto3" json:"first_keepers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Log) Reset() {
+	*x = Log{}
+	mi := &file_internal_records_records_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Log) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Log) ProtoMessage() {}
+
+func (x *Log) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_records_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Log.ProtoReflect.Descriptor instead.
+func (*Log) Descriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Log) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Log) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Log) GetBundle() *Bundle {
+	if x != nil {
+		return x.Bundle
+	}
+	return nil
+}
+
+func (x *Log) GetFirstKeepers() []string {
+	if x != nil {
+		return x.FirstKeepers
+	}
+	return nil
+}
+
+// A LogRecord heads each message of a bundle's stream. A frame may follow it.
+type LogRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	Follows       uint64                 `protobuf:"fixed64,2,opt,name=follows,proto3" json:"follows,omitempty"`
+	Catalog       uint64                 `protobuf:"varint,3,opt,name=catalog,proto3" json:"catalog,omitempty"` // the version of the catalog that its writer had
+	Claim         string                 `protobuf:"bytes,4,opt,name=claim,proto3" json:"claim,omitempty"`      // the node that owns the bundle from here on
+	Heir          string                 `protobuf:"bytes,5,opt,name=heir,proto3" json:"heir,omitempty"`        // the owner lets go, and this node is to claim first
+	Keepers       []*Keeper              `protobuf:"bytes,6,rep,name=keepers,proto3" json:"keepers,omitempty"`  // the new list, if it changes
+	Seal          []*Bundle              `protobuf:"bytes,7,rep,name=seal,proto3" json:"seal,omitempty"`        // the last record: these take the bundle's place
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogRecord) Reset() {
+	*x = LogRecord{}
+	mi := &file_internal_records_records_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogRecord) ProtoMessage() {}
+
+func (x *LogRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_records_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogRecord.ProtoReflect.Descriptor instead.
+func (*LogRecord) Descriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *LogRecord) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *LogRecord) GetFollows() uint64 {
+	if x != nil {
+		return x.Follows
+	}
+	return 0
+}
+
+func (x *LogRecord) GetCatalog() uint64 {
+	if x != nil {
+		return x.Catalog
+	}
+	return 0
+}
+
+func (x *LogRecord) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *LogRecord) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
+func (x *LogRecord) GetKeepers() []*Keeper {
+	if x != nil {
+		return x.Keepers
+	}
+	return nil
+}
+
+func (x *LogRecord) GetSeal() []*Bundle {
+	if x != nil {
+		return x.Seal
+	}
+	return nil
+}
+
+type Keeper struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Since         uint64                 `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"` // the record that listed it
+	Ready         bool                   `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keeper) Reset() {
+	*x = Keeper{}
+	mi := &file_internal_records_records_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keeper) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keeper) ProtoMessage() {}
+
+func (x *Keeper) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_records_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keeper.ProtoReflect.Descriptor instead.
+func (*Keeper) Descriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Keeper) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Keeper) GetSince() uint64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Keeper) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
+// A CopyMark says how much of a bundle's log a node's store holds.
+type CopyMark struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Namespace     uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Bundle        *Bundle                `protobuf:"bytes,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	Partial       bool                   `protobuf:"varint,3,opt,name=partial,proto3" json:"partial,omitempty"` // the copy is being made or dropped, and is none
+	Sequence      uint64                 `protobuf:"varint,4,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Last          uint64                 `protobuf:"fixed64,5,opt,name=last,proto3" json:"last,omitempty"`  // the id of the record at that sequence
+	Epoch         uint64                 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"` // the sequence of the last claim
+	Owner         string                 `protobuf:"bytes,7,opt,name=owner,proto3" json:"owner,omitempty"`
+	Heir          string                 `protobuf:"bytes,8,opt,name=heir,proto3" json:"heir,omitempty"`
+	Keepers       []*Keeper              `protobuf:"bytes,9,rep,name=keepers,proto3" json:"keepers,omitempty"`
+	Catalog       uint64                 `protobuf:"varint,10,opt,name=catalog,proto3" json:"catalog,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopyMark) Reset() {
+	*x = CopyMark{}
+	mi := &file_internal_records_records_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopyMark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopyMark) ProtoMessage() {}
+
+func (x *CopyMark) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_records_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopyMark.ProtoReflect.Descriptor instead.
+func (*CopyMark) Descriptor() ([]byte, []int) {
+	return file_internal_records_records_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *CopyMark) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *CopyMark) GetBundle() *Bundle {
+	if x != nil {
+		return x.Bundle
+	}
+	return nil
+}
+
+func (x *CopyMark) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *CopyMark) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *CopyMark) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *CopyMark) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *CopyMark) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *CopyMark) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
+func (x *CopyMark) GetKeepers() []*Keeper {
+	if x != nil {
+		return x.Keepers
+	}
+	return nil
+}
+
+func (x *CopyMark) GetCatalog() uint64 {
+	if x != nil {
+		return x.Catalog
+	}
+	return 0
+}
+
 var File_internal_records_records_proto protoreflect.FileDescriptor
 
 const file_internal_records_records_proto_rawDesc = "" +
@@ -1442,7 +1943,7 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04left\x18\x02 \x03(\x06R\x04left\"?\n" +
 	"\vRedelivered\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\rR\x05count\"\xe4\x02\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"\xa7\x04\n" +
 	"\rCatalogChange\x121\n" +
 	"\atenants\x18\x01 \x03(\v2\x17.geminga.records.TenantR\atenants\x12:\n" +
 	"\n" +
@@ -1452,7 +1953,13 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x0fremoved_tenants\x18\x04 \x03(\tR\x0eremovedTenants\x12-\n" +
 	"\x12removed_namespaces\x18\x05 \x03(\tR\x11removedNamespaces\x12%\n" +
 	"\x0eremoved_topics\x18\x06 \x03(\tR\rremovedTopics\x125\n" +
-	"\bcounters\x18\a \x01(\v2\x19.geminga.records.CountersR\bcounters\"V\n" +
+	"\bcounters\x18\a \x01(\v2\x19.geminga.records.CountersR\bcounters\x12\x18\n" +
+	"\aversion\x18\b \x01(\x04R\aversion\x121\n" +
+	"\amembers\x18\t \x03(\v2\x17.geminga.records.MemberR\amembers\x12(\n" +
+	"\x04logs\x18\n" +
+	" \x03(\v2\x14.geminga.records.LogR\x04logs\x12'\n" +
+	"\x0fremoved_members\x18\v \x03(\tR\x0eremovedMembers\x12!\n" +
+	"\fremoved_logs\x18\f \x03(\tR\vremovedLogs\"V\n" +
 	"\bCounters\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06bundle\x18\x02 \x01(\rR\x06bundle\x12\x14\n" +
@@ -1466,11 +1973,12 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x121\n" +
 	"\abundles\x18\x03 \x03(\v2\x17.geminga.records.BundleR\abundles\x12.\n" +
-	"\x06grants\x18\x04 \x03(\v2\x16.geminga.records.GrantR\x06grants\"@\n" +
+	"\x06grants\x18\x04 \x03(\v2\x16.geminga.records.GrantR\x06grants\"u\n" +
 	"\x06Bundle\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x0e\n" +
 	"\x02lo\x18\x02 \x01(\rR\x02lo\x12\x0e\n" +
-	"\x02hi\x18\x03 \x01(\rR\x02hi\"5\n" +
+	"\x02hi\x18\x03 \x01(\rR\x02hi\x123\n" +
+	"\bchildren\x18\x04 \x03(\v2\x17.geminga.records.BundleR\bchildren\"5\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x18\n" +
 	"\aactions\x18\x02 \x03(\tR\aactions\"w\n" +
@@ -1480,7 +1988,45 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"partitions\x18\x02 \x01(\rR\n" +
 	"partitions\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x18\n" +
-	"\acreated\x18\x04 \x01(\x03R\acreatedB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
+	"\acreated\x18\x04 \x01(\x03R\acreated\"\xc2\x01\n" +
+	"\x06Member\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
+	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x123\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x1d.geminga.records.Member.StateR\x05state\"R\n" +
+	"\x05State\x12\x10\n" +
+	"\fSTATE_ACTIVE\x10\x00\x12\x12\n" +
+	"\x0eSTATE_DRAINING\x10\x01\x12\x11\n" +
+	"\rSTATE_REMOVED\x10\x02\x12\x10\n" +
+	"\fSTATE_PURGED\x10\x03\"\x8d\x01\n" +
+	"\x03Log\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12/\n" +
+	"\x06bundle\x18\x03 \x01(\v2\x17.geminga.records.BundleR\x06bundle\x12#\n" +
+	"\rfirst_keepers\x18\x04 \x03(\tR\ffirstKeepers\"\xd9\x01\n" +
+	"\tLogRecord\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x18\n" +
+	"\afollows\x18\x02 \x01(\x06R\afollows\x12\x18\n" +
+	"\acatalog\x18\x03 \x01(\x04R\acatalog\x12\x14\n" +
+	"\x05claim\x18\x04 \x01(\tR\x05claim\x12\x12\n" +
+	"\x04heir\x18\x05 \x01(\tR\x04heir\x121\n" +
+	"\akeepers\x18\x06 \x03(\v2\x17.geminga.records.KeeperR\akeepers\x12+\n" +
+	"\x04seal\x18\a \x03(\v2\x17.geminga.records.BundleR\x04seal\"H\n" +
+	"\x06Keeper\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x14\n" +
+	"\x05ready\x18\x03 \x01(\bR\x05ready\"\xb0\x02\n" +
+	"\bCopyMark\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12/\n" +
+	"\x06bundle\x18\x02 \x01(\v2\x17.geminga.records.BundleR\x06bundle\x12\x18\n" +
+	"\apartial\x18\x03 \x01(\bR\apartial\x12\x1a\n" +
+	"\bsequence\x18\x04 \x01(\x04R\bsequence\x12\x12\n" +
+	"\x04last\x18\x05 \x01(\x06R\x04last\x12\x14\n" +
+	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05owner\x18\a \x01(\tR\x05owner\x12\x12\n" +
+	"\x04heir\x18\b \x01(\tR\x04heir\x121\n" +
+	"\akeepers\x18\t \x03(\v2\x17.geminga.records.KeeperR\akeepers\x12\x18\n" +
+	"\acatalog\x18\n" +
+	" \x01(\x04R\acatalogB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
 
 var (
 	file_internal_records_records_proto_rawDescOnce sync.Once
@@ -1494,50 +2040,66 @@ func file_internal_records_records_proto_rawDescGZIP() []byte {
 	return file_internal_records_records_proto_rawDescData
 }
 
-var file_internal_records_records_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_internal_records_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_records_records_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_internal_records_records_proto_goTypes = []any{
-	(*TopicEvents)(nil),   // 0: geminga.records.TopicEvents
-	(*TopicEvent)(nil),    // 1: geminga.records.TopicEvent
-	(*Appended)(nil),      // 2: geminga.records.Appended
-	(*Ledger)(nil),        // 3: geminga.records.Ledger
-	(*Subscription)(nil),  // 4: geminga.records.Subscription
-	(*ProducerMark)(nil),  // 5: geminga.records.ProducerMark
-	(*TopicSnapshot)(nil), // 6: geminga.records.TopicSnapshot
-	(*CursorChange)(nil),  // 7: geminga.records.CursorChange
-	(*PartAcked)(nil),     // 8: geminga.records.PartAcked
-	(*Redelivered)(nil),   // 9: geminga.records.Redelivered
-	(*CatalogChange)(nil), // 10: geminga.records.CatalogChange
-	(*Counters)(nil),      // 11: geminga.records.Counters
-	(*Tenant)(nil),        // 12: geminga.records.Tenant
-	(*Namespace)(nil),     // 13: geminga.records.Namespace
-	(*Bundle)(nil),        // 14: geminga.records.Bundle
-	(*Grant)(nil),         // 15: geminga.records.Grant
-	(*Topic)(nil),         // 16: geminga.records.Topic
-	nil,                   // 17: geminga.records.Subscription.PropertiesEntry
+	(Member_State)(0),     // 0: geminga.records.Member.State
+	(*TopicEvents)(nil),   // 1: geminga.records.TopicEvents
+	(*TopicEvent)(nil),    // 2: geminga.records.TopicEvent
+	(*Appended)(nil),      // 3: geminga.records.Appended
+	(*Ledger)(nil),        // 4: geminga.records.Ledger
+	(*Subscription)(nil),  // 5: geminga.records.Subscription
+	(*ProducerMark)(nil),  // 6: geminga.records.ProducerMark
+	(*TopicSnapshot)(nil), // 7: geminga.records.TopicSnapshot
+	(*CursorChange)(nil),  // 8: geminga.records.CursorChange
+	(*PartAcked)(nil),     // 9: geminga.records.PartAcked
+	(*Redelivered)(nil),   // 10: geminga.records.Redelivered
+	(*CatalogChange)(nil), // 11: geminga.records.CatalogChange
+	(*Counters)(nil),      // 12: geminga.records.Counters
+	(*Tenant)(nil),        // 13: geminga.records.Tenant
+	(*Namespace)(nil),     // 14: geminga.records.Namespace
+	(*Bundle)(nil),        // 15: geminga.records.Bundle
+	(*Grant)(nil),         // 16: geminga.records.Grant
+	(*Topic)(nil),         // 17: geminga.records.Topic
+	(*Member)(nil),        // 18: geminga.records.Member
+	(*Log)(nil),           // 19: geminga.records.Log
+	(*LogRecord)(nil),     // 20: geminga.records.LogRecord
+	(*Keeper)(nil),        // 21: geminga.records.Keeper
+	(*CopyMark)(nil),      // 22: geminga.records.CopyMark
+	nil,                   // 23: geminga.records.Subscription.PropertiesEntry
 }
 var file_internal_records_records_proto_depIdxs = []int32{
-	1,  // 0: geminga.records.TopicEvents.events:type_name -> geminga.records.TopicEvent
-	3,  // 1: geminga.records.TopicEvent.ledger_opened:type_name -> geminga.records.Ledger
-	2,  // 2: geminga.records.TopicEvent.appended:type_name -> geminga.records.Appended
-	4,  // 3: geminga.records.TopicEvent.subscribed:type_name -> geminga.records.Subscription
-	5,  // 4: geminga.records.TopicEvent.marked:type_name -> geminga.records.ProducerMark
-	17, // 5: geminga.records.Subscription.properties:type_name -> geminga.records.Subscription.PropertiesEntry
-	3,  // 6: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
-	4,  // 7: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
-	5,  // 8: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
-	8,  // 9: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
-	9,  // 10: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
-	12, // 11: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
-	13, // 12: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
-	16, // 13: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
-	11, // 14: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
-	14, // 15: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
-	15, // 16: geminga.records.Namespace.grants:type_name -> geminga.records.Grant
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	2,  // 0: geminga.records.TopicEvents.events:type_name -> geminga.records.TopicEvent
+	4,  // 1: geminga.records.TopicEvent.ledger_opened:type_name -> geminga.records.Ledger
+	3,  // 2: geminga.records.TopicEvent.appended:type_name -> geminga.records.Appended
+	5,  // 3: geminga.records.TopicEvent.subscribed:type_name -> geminga.records.Subscription
+	6,  // 4: geminga.records.TopicEvent.marked:type_name -> geminga.records.ProducerMark
+	23, // 5: geminga.records.Subscription.properties:type_name -> geminga.records.Subscription.PropertiesEntry
+	4,  // 6: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
+	5,  // 7: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
+	6,  // 8: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
+	9,  // 9: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
+	10, // 10: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
+	13, // 11: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
+	14, // 12: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
+	17, // 13: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
+	12, // 14: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
+	18, // 15: geminga.records.CatalogChange.members:type_name -> geminga.records.Member
+	19, // 16: geminga.records.CatalogChange.logs:type_name -> geminga.records.Log
+	15, // 17: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
+	16, // 18: geminga.records.Namespace.grants:type_name -> geminga.records.Grant
+	15, // 19: geminga.records.Bundle.children:type_name -> geminga.records.Bundle
+	0,  // 20: geminga.records.Member.state:type_name -> geminga.records.Member.State
+	15, // 21: geminga.records.Log.bundle:type_name -> geminga.records.Bundle
+	21, // 22: geminga.records.LogRecord.keepers:type_name -> geminga.records.Keeper
+	15, // 23: geminga.records.LogRecord.seal:type_name -> geminga.records.Bundle
+	15, // 24: geminga.records.CopyMark.bundle:type_name -> geminga.records.Bundle
+	21, // 25: geminga.records.CopyMark.keepers:type_name -> geminga.records.Keeper
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_records_proto_init() }
@@ -1564,13 +2126,14 @@ func file_internal_records_records_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_records_records_proto_rawDesc), len(file_internal_records_records_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   18,
+			NumEnums:      1,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_records_records_proto_goTypes,
 		DependencyIndexes: file_internal_records_records_proto_depIdxs,
+		EnumInfos:         file_internal_records_records_proto_enumTypes,
 		MessageInfos:      file_internal_records_records_proto_msgTypes,
 	}.Build()
 	File_internal_records_records_proto = out.File

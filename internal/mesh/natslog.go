@@ -1,0 +1,44 @@
+package mesh
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+)
+
+// natsLog passes the embedded server's log on. What it says of routes and
+// elections is routine, and the node reports their effects in its own words.
+type natsLog struct {
+	log   *slog.Logger
+	fatal atomic.Pointer[string]
+}
+
+func (l *natsLog) Noticef(format string, args ...any) { l.Debugf(format, args...) }
+func (l *natsLog) Warnf(format string, args ...any)   { l.Debugf(format, args...) }
+func (l *natsLog) Tracef(string, ...any)              {}
+
+func (l *natsLog) Debugf(format string, args ...any) {
+	l.log.Debug("nats", "says", fmt.Sprintf(format, args...))
+}
+
+func (l *natsLog) Errorf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); strings.Contains(strings.ToLower(text), "route") || strings.Contains(text, " - rid:") {
+		l.log.Debug("nats", "says", text)
+	} else {
+		l.log.Error("nats", "says", text)
+	}
+}
+
+func (l *natsLog) Fatalf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.fatal.Store(&text)
+	l.log.Error("nats", "says", text)
+}
+
+func (l *natsLog) cause() string {
+	if text := l.fatal.Load(); text != nil {
+		return *text
+	}
+	return "it gave no cause; set log.level to debug"
+}
