@@ -30,6 +30,7 @@ type Node struct {
 func New(t testing.TB) *Node {
 	n := &Node{t: t, Config: config.Default(), FS: vfs.NewCrashableMem()}
 	n.Config.Listen.Pulsar, n.Config.Listen.HTTP, n.Config.Node.MinFreeDisk = 0, 0, 0
+	n.Config.Node.DataDir = "data" // The disk in memory takes "." for a name.
 	t.Cleanup(n.Stop)
 	return n
 }
