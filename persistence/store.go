@@ -42,6 +42,8 @@ type Store struct {
 // Open opens a data directory, creating it if need be. It refuses one that
 // another process holds, or whose format it does not know.
 func Open(opts Options) (*Store, error) {
+	// This cleans the path. A disk in memory takes "./data" and "data" for two places.
+	opts.Dir = opts.FS.PathJoin(opts.Dir)
 	lock, id, err := claimDirectory(opts.FS, opts.Dir, opts.Node)
 	if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", opts.Dir, err)
