@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -31,7 +32,7 @@ func (c PutTenant) decide(v *View, _ time.Time) (*records.CatalogChange, error) 
 	case !exists && v.tenants.len() >= MaxTenants:
 		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d tenants; delete some", MaxTenants)
 	}
-	tenant := &records.Tenant{Name: c.Tenant.Name, AdminRoles: c.Tenant.AdminRoles, Clusters: c.Tenant.Clusters}
+	tenant := &records.Tenant{Name: c.Tenant.Name, AdminRoles: slices.Clone(c.Tenant.AdminRoles), Clusters: slices.Clone(c.Tenant.Clusters)}
 	return &records.CatalogChange{Tenants: []*records.Tenant{tenant}}, nil
 }
 
@@ -74,7 +75,7 @@ func (c CreateNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, e
 		ns.Bundles = append(ns.Bundles, &records.Bundle{Number: counters.Bundle, Lo: r.Lo, Hi: r.Hi})
 	}
 	for _, g := range c.Grants {
-		ns.Grants = append(ns.Grants, &records.Grant{Role: g.Role, Actions: g.Actions})
+		ns.Grants = append(ns.Grants, &records.Grant{Role: g.Role, Actions: slices.Clone(g.Actions)})
 	}
 	return &records.CatalogChange{Namespaces: []*records.Namespace{ns}, Counters: counters}, nil
 }

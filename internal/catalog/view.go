@@ -75,7 +75,7 @@ func (v *View) Tenant(name string) (Tenant, error) {
 	if t == nil {
 		return Tenant{}, errNoTenant
 	}
-	return Tenant{Name: name, AdminRoles: t.AdminRoles, Clusters: t.Clusters}, nil
+	return Tenant{Name: name, AdminRoles: slices.Clone(t.AdminRoles), Clusters: slices.Clone(t.Clusters)}, nil
 }
 
 // Pulsar's admin clients compare these two texts.
@@ -104,7 +104,7 @@ func (v *View) Namespace(name names.Namespace) (Namespace, error) {
 		ns.Bundles = append(ns.Bundles, bundleOf(stored, b))
 	}
 	for _, g := range stored.Grants {
-		ns.Grants = append(ns.Grants, Grant{Role: g.Role, Actions: g.Actions})
+		ns.Grants = append(ns.Grants, Grant{Role: g.Role, Actions: slices.Clone(g.Actions)})
 	}
 	return ns, nil
 }
