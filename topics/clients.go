@@ -30,10 +30,15 @@ func (t *core) strike(s session.Session) {
 }
 
 func (t *core) disconnect(conn kit.PID) {
+	// Those that wait go first, so that none is given what another producer of
+	// the same dead connection lets go.
+	for _, p := range slices.Clone(t.producers.waiting) {
+		if p.Session.Conn == conn {
+			t.detach(p.Session)
+		}
+	}
 	sessions := maps.Clone(t.clients[conn])
-	// Newest first, so that a waiting producer is not given what another of the
-	// same dead connection lets go.
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(sessions))) {
+	for _, id := range slices.Sorted(maps.Keys(sessions)) {
 		s := session.Session{Conn: conn, ID: id}
 		if sub := sessions[id]; sub == nil {
 			t.detach(s)

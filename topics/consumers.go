@@ -75,6 +75,7 @@ func (t *core) dropIfAbandoned(sub *subscription) {
 
 // evict answers for a dispatcher that will say no more.
 func (t *core) evict(sub *subscription) {
+	sub.cutOff = sub.cutOff || len(sub.sessions)+len(sub.seekers) > 0
 	for _, s := range sub.sessions {
 		t.strike(s)
 		t.confirm(s.End())

@@ -47,6 +47,13 @@ func (t *core) setMark(name string, sequence int64) {
 	t.oldestMark = earlier(t.oldestMark, m.Used)
 }
 
+// renewMark makes MarkLife count from now, for a producer that is leaving.
+func (t *core) renewMark(p *producer) {
+	if m := t.marks[p.Client.Name]; m != nil && t.Deduplication && m.Used < t.now.UnixMilli() {
+		t.setMark(m.Producer, m.Sequence)
+	}
+}
+
 // marksDue returns when marks are to expire, in Unix milliseconds; 0 if never.
 func (t *core) marksDue() int64 {
 	if t.oldestMark == 0 {

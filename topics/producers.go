@@ -167,6 +167,11 @@ func (t *core) dismissProducer(p *producer) {
 	ps.attached = slices.DeleteFunc(ps.attached, func(other *producer) bool { return other == p })
 	delete(ps.bySession, p.Session)
 	delete(ps.byName, p.Client.Name)
+	t.endProducer(p)
+}
+
+func (t *core) endProducer(p *producer) {
+	t.renewMark(p)
 	t.strike(p.Session)
 	t.confirm(p.Session.End())
 }
@@ -174,8 +179,7 @@ func (t *core) dismissProducer(p *producer) {
 // dismissProducers ends the attached ones, and refuses those that wait.
 func (t *core) dismissProducers(reason *fault.Error) {
 	for _, p := range t.producers.attached {
-		t.strike(p.Session)
-		t.confirm(p.Session.End())
+		t.endProducer(p)
 	}
 	for _, p := range t.producers.waiting {
 		t.strike(p.Session)

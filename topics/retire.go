@@ -75,13 +75,26 @@ func (t *core) finishRetiring() {
 		}
 	}
 	t.trim()
-	due := t.due()
-	if len(t.ledgers) > 0 && t.ledgers[0].closed && (!t.heardFromAll() || t.durable.Ledgers.End < t.index.End) {
-		due = earlier(due, t.now.Add(t.SweepInterval).UnixMilli())
-	}
+	due := t.restUntil()
 	t.next.due = new(fromMillis(due))
 	if t.persistent() {
 		t.answer(t.bundle, Resting{Incarnation: t.ref.Key.Incarnation, Until: due})
 	}
 	t.then(func() { t.do(halt{r.replyTo}) })
+}
+
+// restUntil returns when a topic that stops now must next be started, in Unix
+// milliseconds; 0 if never.
+func (t *core) restUntil() int64 {
+	// Any sooner, and the bundle's call could reach the actor that is stopping.
+	soonest := t.now.Add(t.SweepInterval).UnixMilli()
+	unsure := t.durable.Ledgers.End < t.index.End ||
+		slices.ContainsFunc(t.subscriptions.list, func(sub *subscription) bool { return !sub.heard || sub.cutOff })
+	if unsure && len(t.ledgers) > 0 && t.ledgers[0].closed {
+		return soonest
+	}
+	if due := t.due(); due != 0 {
+		return max(due, soonest)
+	}
+	return 0
 }

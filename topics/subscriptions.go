@@ -31,10 +31,16 @@ type subscription struct {
 	// a recovered cursor has been heard from.
 	hold  entry.Position
 	heard bool
+	// cutOff says that the topic has given up on consumers or a seek. The cursor
+	// may have stored more for them than hold shows.
+	cutOff bool
 
-	seeks    cursors.Seeks
-	seekers  []kit.PID // who waits for a seek
-	soughtTo *entry.Position
+	seeks cursors.Seeks
+	// pastSeeks are those that its next dispatcher will not be sent. That one
+	// must not count the others as done before it has them.
+	pastSeeks cursors.Seeks
+	seekers   []kit.PID // who waits for a seek
+	soughtTo  *entry.Position
 	// keepUntil carries a subscription that is not durable across a seek.
 	keepUntil time.Time
 
@@ -169,7 +175,7 @@ func (t *core) dispatcherDown(id uint64, now time.Time) {
 	switch sub := t.subscriptions.byID[id]; {
 	case sub == nil:
 	case sub.durable:
-		sub.down = true
+		sub.down, sub.pastSeeks = true, sub.seeks
 		t.evict(sub)
 	default:
 		t.drop(sub)
@@ -192,7 +198,7 @@ func (t *core) errNotPersistent(action string) *fault.Error {
 
 func (t *core) dispatcherConfig(sub *subscription, self kit.PID) dispatchers.Config {
 	return dispatchers.Config{
-		Settings: t.Dispatch, Extent: t.durable.Extent, Seeks: sub.seeks,
+		Settings: t.Dispatch, Extent: t.durable.Extent, Seeks: sub.pastSeeks,
 		Subscription: dispatchers.Subscription{ID: sub.id, Name: sub.name, Durable: sub.durable, Topic: t.ref.Name, TopicActor: self},
 	}
 }
