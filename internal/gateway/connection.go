@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"errors"
 	"net"
 	"os"
 	"time"
@@ -14,12 +13,8 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
-const (
-	// maxFinish bounds the wait for confirmations before a socket is closed.
-	maxFinish = 5 * time.Second
-	// probeTime is how long a client has to answer a ping when another wants its place.
-	probeTime = 5 * time.Second
-)
+// probeTime is how long a client has to answer a ping when another wants its place.
+const probeTime = 5 * time.Second
 
 // probe asks a connection whether its client lives. It answers kit.Done, or ends.
 type probe struct{}
@@ -31,13 +26,13 @@ type connection struct {
 	credit  *credit
 	writer  *writer
 
-	hello     *pb.Connect // nil until the client has connected
-	finishing bool
-	replies   []byte // not yet with the writer
-	settle    func()
-	requests  int // under way on goroutines
-	probers   []kit.PID
-	probe     *kit.Alarm
+	hello *pb.Connect // nil until the client has connected
+	ending
+	replies  []byte // not yet with the writer
+	settle   func()
+	requests int // under way on goroutines
+	probers  []kit.PID
+	probe    *kit.Alarm
 
 	links
 	producers map[uint64]*producer
@@ -66,11 +61,8 @@ func (c *connection) Start(h *kit.Host) {
 		}
 		c.finish(os.ErrDeadlineExceeded)
 	})
-	kit.Go(h, c.read, func(_ kit.Done, err error) { c.finish(err) })
-	kit.Go(h, c.writer.run, func(_ kit.Done, err error) {
-		c.report(err)
-		h.Stop()
-	})
+	kit.Go(h, c.read, c.readerEnded)
+	kit.Go(h, c.writer.run, c.writerEnded)
 	h.After(c.gateway.KeepAlive, c.keepAlive)
 }
 
@@ -117,7 +109,7 @@ func (c *connection) Receive(msg any) {
 		c.probe.Set(time.Now().Add(probeTime))
 		c.ping()
 	case drain:
-		c.finish(nil)
+		c.drain()
 	}
 }
 
@@ -163,38 +155,5 @@ func (c *connection) flush() {
 	if len(c.replies) > 0 {
 		c.writer.put(output{replies: c.replies})
 		c.replies = nil
-	}
-}
-
-// finish takes no more commands, and closes the socket once the earlier ones
-// have their confirmations.
-func (c *connection) finish(cause error) {
-	if c.finishing {
-		return
-	}
-	c.finishing = true
-	c.report(cause)
-	c.sendGathered()
-	for _, r := range c.rolesWhere(func(*link) bool { return true }) {
-		c.close(r)
-	}
-	c.host.After(maxFinish, c.host.Stop)
-	c.closeIfFinished()
-}
-
-func (c *connection) closeIfFinished() {
-	if c.finishing && len(c.roles) == 0 {
-		c.flush()
-		c.writer.close()
-	}
-}
-
-// report logs why a connection ends, unless the client simply left.
-func (c *connection) report(cause error) {
-	switch {
-	case errors.Is(cause, wire.ErrMalformed), errors.Is(cause, errOutOfOrder):
-		c.host.Log().Warn("connection closed", "cause", cause)
-	case errors.Is(cause, os.ErrDeadlineExceeded):
-		c.host.Log().Info("connection closed", "cause", "the client does not answer or does not read")
 	}
 }

@@ -171,6 +171,7 @@ func (k *consumer) remove(c *connection) {
 		delete(c.consumers, k.client.ID)
 	}
 	c.gateway.consumers.Add(-1)
+	c.writer.discard(k.id)
 	for _, f := range k.flights {
 		for _, receipt := range f.receipts {
 			c.answerAck(k.client.ID, receipt.request, errAckLost)

@@ -104,7 +104,7 @@ func (c *connection) newLink(topic, name string, id, request uint64, metadata []
 }
 
 func properties(list []*pb.Property) (map[string]string, error) {
-	byKey, size := make(map[string]string, len(list)), 0
+	byKey, size := map[string]string{}, 0
 	for _, p := range list {
 		byKey[p.Key], size = p.Value, size+len(p.Key)+len(p.Value)
 	}
@@ -173,7 +173,8 @@ func (c *connection) refused(r role, msg session.Refused) {
 		l.giveUpAt = time.Now().Add(broker.Patience)
 	}
 	contested := !msg.Holder.IsZero() && msg.Holder != c.host.Self()
-	if l.closing || time.Now().After(l.giveUpAt) || !contested && !errors.Is(msg.Err, fault.Unavailable) {
+	passing := errors.Is(msg.Err, fault.Unavailable) || msg.Holder == c.host.Self() && c.isLeaving(l.topic)
+	if l.closing || time.Now().After(l.giveUpAt) || !contested && !passing {
 		c.reject(r, msg.Err)
 		return
 	}
@@ -193,6 +194,17 @@ func (c *connection) refused(r role, msg session.Refused) {
 			return nil
 		}
 	})
+}
+
+// isLeaving reports whether a role on the topic is being closed. A consumer that
+// is cancelled before it has joined leaves only after its successor has asked.
+func (c *connection) isLeaving(topic names.Topic) bool {
+	for _, r := range c.roles {
+		if l := r.base(); l.closing && l.topic == topic {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *connection) reject(r role, err error) {

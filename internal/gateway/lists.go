@@ -38,9 +38,10 @@ type query struct {
 	pattern   *regexp.Regexp // nil matches all
 }
 
-// compile returns nil for a pattern that only the client's own dialect allows.
+// compile returns nil for a pattern that only the client can apply: one in its
+// own dialect, or with more than one scheme.
 func compile(pattern string) *regexp.Regexp {
-	if pattern == "" || len(pattern) > maxPattern {
+	if pattern == "" || len(pattern) > maxPattern || strings.Count(pattern, "://") > 1 {
 		return nil
 	}
 	if scheme, rest, ok := strings.Cut(pattern, "://"); ok {
@@ -117,7 +118,8 @@ func (c *connection) watchTopics(msg *pb.Watch) error {
 	case err != nil:
 		return err
 	case w.pattern == nil:
-		return fault.New(fault.Unsupported, "watch %.80q: write the pattern in RE2's syntax, within %d bytes, or poll for topics", msg.Pattern, maxPattern)
+		return fault.New(fault.Unsupported,
+			"watch %.80q: write the pattern in RE2's syntax, with one scheme and within %d bytes, or poll for topics", msg.Pattern, maxPattern)
 	case len(c.watchers.byID) >= maxWatchers:
 		return fault.New(fault.NotAllowed, "the connection has the limit of %d topic watchers; close some", maxWatchers)
 	}

@@ -24,7 +24,7 @@ type producer struct {
 
 	next    flight
 	flights []flight // with the topic, the oldest first
-	// gap is the sequence number of a damaged send, until that comes again.
+	// gap is the sequence number of a damaged send, until another is accepted.
 	gap *int64
 	// evicted is set from the moment that the gateway decides to drop the producer.
 	evicted bool

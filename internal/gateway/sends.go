@@ -12,8 +12,13 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
-// receiptSize is enough for most receipts.
-const receiptSize = 40
+const (
+	// receiptSize is enough for most receipts.
+	receiptSize = 40
+	// deliveryRoom is enough for a delivery's command, with the ack set of a
+	// batch of 5,000 messages.
+	deliveryRoom = 1 << 10
+)
 
 // A flight is the sends of one topics.Publish.
 type flight struct {
@@ -32,12 +37,11 @@ func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
 	case p == nil || !p.live || p.closing || p.evicted:
 		// It crossed the close on the wire, and the client will send it again.
 		return false, nil
-	case p.gap != nil && s.Sequence > *p.gap:
-		// Storing it would make the damaged send's repeat look like a duplicate.
+	case p.skipsGap(s):
 		c.evict(p, nil)
 		return false, nil
 	}
-	if refusal := cmp.Or(s.Refusal, c.sendRefusal(p.topic)); refusal != nil {
+	if refusal := cmp.Or(s.Refusal, c.undeliverable(s), c.sendRefusal(p.topic)); refusal != nil {
 		return c.refuseSend(p, s, refusal, credit), nil
 	}
 	p.gap = nil
@@ -45,6 +49,29 @@ func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
 	p.next.credit += credit
 	c.gather(p)
 	return true, nil
+}
+
+// skipsGap reports whether s must not be stored before a damaged send's repeat.
+func (p *producer) skipsGap(s *wire.Send) bool {
+	switch {
+	case p.gap == nil:
+		return false
+	case s.Sequence == *p.gap:
+		// Chunks share a number, and a damaged one does not say which it was.
+		return s.Chunk.Index > 0
+	}
+	// It could make the repeat look like a duplicate.
+	return p.attached.Deduplicated
+}
+
+// undeliverable refuses an entry whose delivery would be over the frame limit.
+// Consumers would hang up on it each time, and never get past it.
+func (c *connection) undeliverable(s *wire.Send) *fault.Error {
+	if len(s.Data) <= c.gateway.maxFrame()-deliveryRoom {
+		return nil
+	}
+	return fault.New(fault.NotAllowed, "the message has %d bytes with its metadata, over broker.max_message_size (%d); raise that, or send it in chunks",
+		len(s.Data), c.gateway.MaxMessageSize)
 }
 
 // refuseSend reports whether the refusal waits, and keeps its credit.
@@ -56,9 +83,7 @@ func (c *connection) refuseSend(p *producer, s *wire.Send, why *fault.Error, cre
 		c.evict(p, refusal)
 		return false
 	}
-	if p.attached.Deduplicated {
-		p.gap = refusal.Sequence
-	}
+	p.gap = refusal.Sequence
 	if p.pass(c); len(p.flights) == 0 {
 		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: refusal}})
 		return false

@@ -3,11 +3,13 @@ package gateway
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/session"
 	"github.com/geminga-mq/geminga/internal/wire"
 )
 
@@ -46,6 +48,13 @@ func (w *writer) put(o output) {
 	w.queue = append(w.queue, o)
 	w.mu.Unlock()
 	signal(w.wake)
+}
+
+// discard drops a closed consumer's deliveries, which no window bounds any more.
+func (w *writer) discard(id session.ID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue = slices.DeleteFunc(w.queue, func(o output) bool { return o.deliver.Session == id })
 }
 
 // close makes run return once all is written.
