@@ -45,7 +45,7 @@ func New(cfg Config) http.Handler {
 	guard.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusForbidden, reason{"a web page of another origin cannot change the node; use an admin client"})
 	}))
-	return guard.Handler(s.mux)
+	return guard.Handler(plusAsSpace(s.mux))
 }
 
 // A handler returns what to send as JSON. Nil is an answer with no body.

@@ -18,18 +18,22 @@ type subscription struct {
 
 // A position is where a subscription is to start.
 type position struct {
-	Ledger     int64             `json:"ledgerId"`
-	Entry      int64             `json:"entryId"`
+	Ledger     *int64            `json:"ledgerId"`
+	Entry      *int64            `json:"entryId"`
 	Excluded   bool              `json:"excluded"`
 	Properties map[string]string `json:"properties"`
 }
 
-func (p position) id() entry.ID {
-	id := entry.ID{Ledger: p.Ledger, Entry: p.Entry}
-	if p.Excluded && id != entry.Latest {
+// id refuses a body with a part missing, which would read as the very start.
+func (p position) id() (entry.ID, error) {
+	if p.Ledger == nil || p.Entry == nil {
+		return entry.ID{}, fault.New(fault.Invalid, `send the message id as the body: {"ledgerId": 1, "entryId": 0}`)
+	}
+	id := entry.ID{Ledger: *p.Ledger, Entry: *p.Entry}
+	if p.Excluded && id.Entry < entry.Latest.Entry {
 		id.Entry++
 	}
-	return id
+	return id, nil
 }
 
 func (s *server) routeSubscriptions(domain names.Domain) {
@@ -38,7 +42,7 @@ func (s *server) routeSubscriptions(domain names.Domain) {
 	on := func(method, suffix string, h handler[subscription]) {
 		route(s, method+topicPath(domain)+"/subscription/{subscription}"+suffix, func(r *http.Request) (subscription, error) {
 			topic, err := topicOf(r)
-			sub := subscription{topic, r.PathValue("subscription")}
+			sub := subscription{topic, subscriptionName(r)}
 			return sub, cmp.Or(err, names.CheckSubscription(sub.name))
 		}, h)
 	}
@@ -61,8 +65,14 @@ func (s *server) listSubscriptions(r *http.Request, topic names.Topic) (any, err
 }
 
 func (s *server) createSubscription(r *http.Request, sub subscription) (any, error) {
-	start := position{Ledger: entry.Latest.Ledger, Entry: entry.Latest.Entry}
-	if err := readJSON(r, &start); err != nil {
+	var body position
+	if err := readJSON(r, &body); err != nil {
+		return nil, err
+	}
+	start, err := body.id()
+	if body.Ledger == nil && body.Entry == nil {
+		start = entry.Latest
+	} else if err != nil {
 		return nil, err
 	}
 	if flag(r, "replicated") {
@@ -76,19 +86,20 @@ func (s *server) createSubscription(r *http.Request, sub subscription) (any, err
 	if err != nil {
 		return nil, err
 	}
-	spec := topics.NewSubscription{Name: sub.name, Durable: true, Start: start.id(), Properties: start.Properties}
+	spec := topics.NewSubscription{Name: sub.name, Durable: true, Start: start, Properties: body.Properties}
 	return nil, s.Broker.TellMembers(r.Context(), sub.topic, topics.CreateSubscription{Subscription: spec}, fault.Exists)
 }
 
 func (s *server) seekToID(r *http.Request, sub subscription) (any, error) {
-	var to *position
-	if err := readJSON(r, &to); err != nil {
+	var body position
+	if err := readJSON(r, &body); err != nil {
 		return nil, err
 	}
-	if to == nil {
-		return nil, fault.New(fault.Invalid, `send the message id as the body: {"ledgerId": 1, "entryId": 0}`)
+	to, err := body.id()
+	if err != nil {
+		return nil, err
 	}
-	return nil, s.Broker.Tell(r.Context(), sub.topic, topics.Seek{Subscription: sub.name, To: to.id()})
+	return nil, s.Broker.Tell(r.Context(), sub.topic, topics.Seek{Subscription: sub.name, To: to})
 }
 
 func (s *server) seekToTime(r *http.Request, sub subscription) (any, error) {

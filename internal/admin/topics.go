@@ -35,7 +35,7 @@ func (s *server) routeTopics(domain names.Domain) {
 		return nil, s.Broker.DeleteTopic(r.Context(), name, flag(r, "force"))
 	})
 	on("GET", "/partitions", func(r *http.Request, name names.Topic) (any, error) {
-		count, err := s.Broker.Partitions(r.Context(), name, flag(r, "checkAllowAutoCreation"))
+		count, err := s.Broker.Partitions(r.Context(), s.lookedUp(r, name), flag(r, "checkAllowAutoCreation"))
 		return partitionsData{Partitions: count}, err
 	})
 	on("PUT", "/partitions", s.setPartitions)

@@ -1,0 +1,47 @@
+package admin_test
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/utils"
+	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/test/rig"
+)
+
+var oddNames = []string{"a b", "a+b", "100%", "a%20b", "注文", "a:b"}
+
+func TestAdminClientReachesOddNames(t *testing.T) {
+	node, admin := start(t)
+	for _, name := range oddNames {
+		subscription := name + "/" + name
+		require.NoError(t, admin.Subscriptions().Create(topic(t, name), subscription, utils.Earliest))
+		require.Equal(t, []string{subscription}, rig.Get[[]string](node.Clients, topics+"/"+url.PathEscape(name)+"/subscriptions"))
+		require.NoError(t, admin.Subscriptions().ResetCursorToTimestamp(topic(t, name), subscription, 1))
+		require.NoError(t, admin.Subscriptions().Delete(topic(t, name), subscription))
+	}
+}
+
+func TestHTTPLookupFindsThePartitionsOfOddNames(t *testing.T) {
+	node, _ := start(t)
+	overHTTP := rig.Clients{T: t, URL: node.AdminURL}
+	for _, name := range oddNames {
+		node.Do(http.MethodPut, topics+"/"+url.PathEscape(name)+"/partitions", 2)
+		id := send(t, overHTTP.Producer(pulsar.ProducerOptions{Topic: name}), "hello")[0]
+		require.Contains(t, []int32{0, 1}, id.PartitionIdx(), name)
+	}
+}
+
+func TestJavaClientsWriteASpaceAsPlus(t *testing.T) {
+	node, _ := start(t)
+	java := http.Header{"User-Agent": {"Pulsar-Java-v4.0.0"}}
+	for _, name := range oddNames {
+		path := topics + "/" + url.QueryEscape(name) + "/subscription/" + url.QueryEscape(name+"/s")
+		status, answer := call(t, http.MethodPut, node.AdminURL+path, "", java)
+		require.Equal(t, http.StatusNoContent, status, "%s", answer)
+		require.Equal(t, []string{name + "/s"}, rig.Get[[]string](node.Clients, topics+"/"+url.PathEscape(name)+"/subscriptions"))
+	}
+}
