@@ -29,3 +29,14 @@ func oneTopic(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// explain adds to the refusals of which the client keeps only the code.
+func explain(err error) error {
+	switch err.Error() {
+	case "TopicNotFound":
+		return fmt.Errorf("%w: the topic or its namespace does not exist; create it first", err)
+	case "InvalidTopicName":
+		return fmt.Errorf("%w: write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic", err)
+	}
+	return err
+}

@@ -72,7 +72,7 @@ func (c *consumption) run(ctx context.Context, b *broker, out io.Writer) error {
 			err = printMessages(ctx, consumer, c.count, out)
 		}
 		if err != nil {
-			return fmt.Errorf("consume %s at %s: %w", c.topic, b.url, err)
+			return fmt.Errorf("consume %s at %s: %w", c.topic, b.url, explain(err))
 		}
 		return nil
 	})

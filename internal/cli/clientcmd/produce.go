@@ -31,7 +31,7 @@ The exit status is 0 only when the broker has confirmed every line.`,
 					err = sendLines(ctx, producer, key, cmd.InOrStdin())
 				}
 				if err != nil {
-					return fmt.Errorf("produce to %s at %s: %w", topic, b.url, err)
+					return fmt.Errorf("produce to %s at %s: %w", topic, b.url, explain(err))
 				}
 				return nil
 			})
