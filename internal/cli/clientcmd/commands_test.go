@@ -111,7 +111,7 @@ func TestConsumeAcksOnlyWhatItPrinted(t *testing.T) {
 func TestMistakesAreExplained(t *testing.T) {
 	t.Parallel()
 	node := rig.Start(t)
-	node.Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: "taken"})
+	holder := node.Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: "taken"})
 	for args, want := range map[string]string{
 		"produce":                               "want one topic, got 0",
 		"produce public/missing/orders":         "its namespace does not exist",
@@ -124,6 +124,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	} {
 		require.ErrorContains(t, execute(t.Context(), node.URL, strings.NewReader(""), io.Discard, args), want, args)
 	}
+	holder.Close()
 	node.Stop()
 	require.ErrorContains(t, execute(t.Context(), node.URL, nil, io.Discard, "produce orders"), "no broker at "+node.URL)
 }
