@@ -2,10 +2,14 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/balancer"
+	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/meter"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/persistence"
 	"github.com/geminga-mq/geminga/topics"
@@ -18,22 +22,50 @@ const (
 	wakePause = 50 * time.Millisecond
 )
 
-// dissolve erases a bundle and stops it.
-type dissolve struct{}
+const (
+	// maxVacate bounds the wait for topics to stop, since one may be parked.
+	maxVacate    = 15 * time.Second
+	loadInterval = time.Second
+)
+
+// vacate has a bundle unload its topics, and then stop.
+type vacate struct{}
+
+type bundleConfig struct {
+	id       names.Bundle
+	store    *persistence.Store
+	log      persistence.Log
+	catalog  *catalog.Catalog
+	newTopic NewTopic
+	// report, if set, is told the bundle's load while it has any.
+	report func(balancer.Load)
+}
 
 type bundle struct {
-	cfg     Config
-	id      names.Bundle
+	bundleConfig
 	host    *kit.Host
 	journal *persistence.Journal // nil until recovered
 	early   []kit.Letter         // what came before then, and who asked
-	topics  map[uint64]*kit.Child
+	topics  map[uint64]*running
 	agenda  agenda
 	alarm   *kit.Alarm
+
+	vacating bool
+	gauge    gauge
 }
 
-func newBundle(cfg Config, id names.Bundle) *bundle {
-	return &bundle{cfg: cfg, id: id, topics: map[uint64]*kit.Child{}, agenda: newAgenda()}
+type running struct {
+	*kit.Child
+	restsUntil int64 // see topics.Resting
+}
+
+func bundleSpec(cfg bundleConfig, gone func()) kit.Spec {
+	return kit.Spec{
+		Kind: "bundle", Name: fmt.Sprintf("%d/%s", cfg.id.Namespace, cfg.id.Range), Gone: gone,
+		New: func() kit.Actor {
+			return &bundle{bundleConfig: cfg, topics: map[uint64]*running{}, agenda: newAgenda()}
+		},
+	}
 }
 
 type recovery struct {
@@ -42,9 +74,9 @@ type recovery struct {
 }
 
 func (a *bundle) Start(h *kit.Host) {
-	a.host, a.alarm = h, h.NewAlarm(a.wake)
+	a.host, a.alarm, a.gauge.alarm = h, h.NewAlarm(a.wake), h.NewAlarm(a.measure)
 	kit.Go(h, func(ctx context.Context) (r recovery, err error) {
-		if r.journal, err = persistence.OpenJournal(ctx, a.cfg.Store, a.cfg.Log, a.id, h); err == nil {
+		if r.journal, err = persistence.OpenJournal(ctx, a.store, a.log, a.id, h); err == nil {
 			r.dues, err = r.journal.Dues()
 		}
 		return r, err
@@ -82,49 +114,69 @@ func (a *bundle) Receive(msg any) {
 
 func (a *bundle) handle(msg any, sender kit.PID) {
 	switch msg := msg.(type) {
-	case Activate:
+	case activate:
 		if topic := a.run(msg.Topic.Key.Incarnation); topic != nil {
-			a.host.Send(sender, activeOrWhyNot(topic, msg.Topic.Name.String()))
+			a.host.Send(sender, activeOrWhyNot(topic.Child, msg.Topic.Name.String()))
 		} else {
-			a.host.Send(sender, fault.New(fault.Unavailable, "%s has just been deleted; try again", msg.Topic.Name))
+			a.host.Send(sender, fault.New(fault.Unavailable, "%s is being moved, created or deleted; try again", msg.Topic.Name))
 		}
 	case topics.Resting:
-		if msg.Until != 0 {
-			a.schedule(msg.Incarnation, time.UnixMilli(msg.Until))
+		if topic := a.topics[msg.Incarnation]; topic != nil {
+			topic.restsUntil = msg.Until
 		}
-	case dissolve:
-		a.journal.Erase(a.host.Stop)
+	case vacate:
+		if !a.vacating {
+			a.vacating = true
+			a.host.After(maxVacate, a.host.Stop)
+		}
+		for _, topic := range a.topics {
+			a.host.Send(topic.PID(), topics.Unload{})
+		}
+		a.stopIfVacant()
 	}
 }
 
-// run returns a topic's actor, or nil if the topic has been deleted.
-func (a *bundle) run(incarnation uint64) *kit.Child {
-	if topic := a.topics[incarnation]; topic != nil {
+func (a *bundle) stopIfVacant() {
+	if a.vacating && len(a.topics) == 0 {
+		a.host.Stop()
+	}
+}
+
+// run returns a topic's actor, or nil if the topic cannot run here now.
+func (a *bundle) run(incarnation uint64) *running {
+	if topic := a.topics[incarnation]; topic != nil || a.vacating {
 		return topic
 	}
-	ref, ok := a.cfg.Catalog.View().Incarnation(incarnation)
+	ref, ok := a.catalog.View().Incarnation(incarnation)
 	if !ok {
 		return nil
 	}
 	a.agenda.remove(incarnation)
-	name := ref.Name.String()
-	a.topics[incarnation] = a.host.Spawn(kit.Spec{
+	topic, name := &running{}, ref.Name.String()
+	topic.Child = a.host.Spawn(kit.Spec{
 		Kind: "topic", Name: name, Topic: name,
-		New: func() kit.Actor { return a.cfg.NewTopic(ref, a.journal, a.host.Self()) },
+		New: func() kit.Actor { return a.newTopic(ref, a.journal, a.host.Self()) },
 		Gone: func() {
 			delete(a.topics, incarnation)
-			a.eraseIfDeleted(ref.Key)
+			if !a.eraseIfDeleted(ref.Key) && topic.restsUntil != 0 {
+				a.schedule(incarnation, time.UnixMilli(topic.restsUntil))
+			}
+			a.stopIfVacant()
 		},
 	})
-	return a.topics[incarnation]
+	a.topics[incarnation] = topic
+	if a.report != nil {
+		a.gauge.alarm.Set(time.Now().Add(loadInterval))
+	}
+	return topic
 }
 
 func (a *bundle) eraseIfDeleted(topic names.Key) bool {
-	_, exists := a.cfg.Catalog.View().Incarnation(topic.Incarnation)
-	if !exists {
+	deleted := a.catalog.View().Ended(topic.Incarnation)
+	if deleted {
 		a.journal.EraseTopic(topic)
 	}
-	return !exists
+	return deleted
 }
 
 func (a *bundle) schedule(incarnation uint64, at time.Time) {
@@ -141,5 +193,23 @@ func (a *bundle) wake() {
 	}
 	if at, ok := a.agenda.next(); ok {
 		a.alarm.Set(now.Add(max(at.Sub(now), wakePause)))
+	}
+}
+
+// A gauge turns the journal's totals into rates.
+type gauge struct {
+	meter meter.Meter
+	alarm *kit.Alarm
+}
+
+func (a *bundle) measure() {
+	now := time.Now()
+	messages, bytes := a.journal.Traffic()
+	before := a.gauge.meter.Read(now)
+	a.gauge.meter.Add(now, messages-before.Messages, bytes-before.Bytes)
+	traffic := a.gauge.meter.Read(now)
+	load := balancer.Load{Topics: len(a.topics), MessageRate: traffic.MessageRate, ByteRate: traffic.ByteRate}
+	if a.report(load); load != (balancer.Load{}) {
+		a.gauge.alarm.Set(now.Add(loadInterval))
 	}
 }

@@ -2,117 +2,87 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/geminga-mq/geminga/actors/kit"
-	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/balancer"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// Config is what bundles need of their node.
-type Config struct {
-	Store   *persistence.Store
-	Log     persistence.Log
-	Catalog *catalog.Catalog
-	// NewTopic builds a topic's actor, which tells bundle when it is topics.Resting.
-	NewTopic func(ref names.Ref, journal *persistence.Journal, bundle kit.PID) kit.Actor
+// A Placement knows where bundles run. Any goroutine may use it, and its
+// methods may wait. Those that fail with fault.Unavailable can be tried again.
+type Placement interface {
+	// Find returns a topic's actor, which it starts if need be.
+	Find(ctx context.Context, topic names.Ref) (kit.PID, error)
+	// Owner returns the node that serves a bundle, or nil if it is this one.
+	Owner(ctx context.Context, b names.Bundle) (*URLs, error)
+	// Move unloads a bundle and gives it to the node of that name, or to any.
+	Move(ctx context.Context, b names.Bundle, to string) error
+	// Split divides a bundle in two, the second beginning at the given hash.
+	Split(ctx context.Context, b names.Bundle, at uint32) error
+	// Prune has the bundles of deleted namespaces erased, and does not wait.
+	Prune()
+	// Sync waits until this node's catalog holds every change made so far.
+	Sync(ctx context.Context) error
+	Status() Status
+	// Actors lists the actors that serve a topic, or all if topic is empty.
+	Actors(ctx context.Context, topic string) []Actor
+	// Restart fails the actor with the given id, so that it is rebuilt.
+	Restart(ctx context.Context, id string) error
 }
 
-// Activate asks for a topic's actor, and is answered with Active.
-type Activate struct{ Topic names.Ref }
+// NewTopic builds a topic's actor, which tells bundle when it is topics.Resting.
+type NewTopic func(ref names.Ref, journal *persistence.Journal, bundle kit.PID) kit.Actor
 
-// Active names an actor that was running when it was sent. Watch it.
-type Active struct{ PID kit.PID }
+// URLs are where clients reach a node.
+type URLs struct{ Pulsar, HTTP string }
 
-// locate asks for a bundle's actor, and is answered with Active.
-type locate struct{ Bundle names.Bundle }
-
-// prune has the bundles of deleted namespaces erased.
-type prune struct{}
-
-// A Placement finds topics' actors. Any goroutine may use it.
-type Placement struct {
-	system *kit.System
-	child  *kit.Child
+// A Status is what a node knows of its cluster.
+type Status struct {
+	Nodes   []NodeStatus
+	Bundles []BundleStatus // those in use
 }
 
-// Start runs the placement actor, and with it every bundle that has stored something.
-func Start(system *kit.System, cfg Config) *Placement {
-	child := system.Spawn(kit.Spec{Kind: "placement", Name: "placement", New: func() kit.Actor {
-		return &placement{cfg: cfg, bundles: map[names.Bundle]*kit.Child{}}
-	}})
-	return &Placement{system: system, child: child}
+// A NodeStatus describes a member.
+type NodeStatus struct {
+	Name, Zone, Version string
+	Alive, Draining     bool
+	URLs                URLs
 }
 
-// Find returns a topic's actor, which it starts if need be. It may wait.
-func (p *Placement) Find(ctx context.Context, topic names.Ref) (kit.PID, error) {
-	bundle, err := kit.Ask[Active](ctx, p.system, p.child.PID(), locate{topic.Bundle})
+// A BundleStatus describes a bundle. Its nodes are given by name.
+type BundleStatus struct {
+	Namespace string
+	Range     names.Range
+	Owner     string // empty while it has none
+	// Keepers are ready, and Joining are taking a copy.
+	Keepers, Joining []string
+	Load             balancer.Load
+}
+
+// An Actor is a supervised actor, and the name of its node.
+type Actor struct {
+	kit.Info
+	Node string
+}
+
+// activate asks a bundle for a topic's actor, and locate a node for a bundle's.
+// Both are answered with active, whose actor was running then. Watch it.
+type (
+	activate struct{ Topic names.Ref }
+	locate   struct{ Bundle names.Bundle }
+	active   struct{ PID kit.PID }
+)
+
+// find asks a node's placement actor for a topic.
+func find(ctx context.Context, system *kit.System, placement kit.PID, topic names.Ref) (kit.PID, error) {
+	bundle, err := kit.Ask[active](ctx, system, placement, locate{topic.Bundle})
 	if err != nil {
 		return kit.PID{}, err
 	}
-	active, err := kit.Ask[Active](ctx, p.system, bundle.PID, Activate{topic})
-	return active.PID, err
-}
-
-// Prune erases the bundles that the catalog no longer lists. It does not wait:
-// what is cut short is finished at the next start.
-func (p *Placement) Prune() { p.system.Send(p.child.PID(), prune{}) }
-
-type placement struct {
-	cfg     Config
-	host    *kit.Host
-	bundles map[names.Bundle]*kit.Child
-}
-
-func (a *placement) Start(h *kit.Host) {
-	a.host = h
-	kit.Go(h, func(context.Context) ([]names.Bundle, error) { return a.cfg.Store.Bundles() }, func(stored []names.Bundle, err error) {
-		if err != nil {
-			panic(fmt.Errorf("list the stored bundles: %w", err))
-		}
-		for _, b := range stored {
-			if b != catalog.Bundle {
-				a.run(b)
-			}
-		}
-		a.prune()
-	})
-}
-
-func (a *placement) Stop() {}
-
-func (a *placement) Receive(msg any) {
-	switch msg := msg.(type) {
-	case locate:
-		a.host.Reply(activeOrWhyNot(a.run(msg.Bundle), "the topic's bundle"))
-	case prune:
-		a.prune()
-	}
-}
-
-func (a *placement) run(b names.Bundle) *kit.Child {
-	if a.bundles[b] == nil {
-		a.bundles[b] = a.host.Spawn(kit.Spec{
-			Kind: "bundle", Name: fmt.Sprintf("%d/%s", b.Namespace, b.Range),
-			New:  func() kit.Actor { return newBundle(a.cfg, b) },
-			Gone: func() { delete(a.bundles, b) },
-		})
-	}
-	return a.bundles[b]
-}
-
-func (a *placement) prune() {
-	listed := map[names.Bundle]bool{}
-	for _, b := range a.cfg.Catalog.View().Bundles() {
-		listed[b.Bundle] = true
-	}
-	for b, child := range a.bundles {
-		if !listed[b] {
-			a.host.Send(child.PID(), dissolve{})
-		}
-	}
+	found, err := kit.Ask[active](ctx, system, bundle.PID, activate{topic})
+	return found.PID, err
 }
 
 func activeOrWhyNot(child *kit.Child, what string) any {
@@ -122,6 +92,23 @@ func activeOrWhyNot(child *kit.Child, what string) any {
 	case pid.IsZero():
 		return fault.New(fault.Unavailable, "%s is restarting; try again", what)
 	default:
-		return Active{pid}
+		return active{pid}
 	}
 }
+
+func actorsOf(infos []kit.Info, node string) []Actor {
+	actors := make([]Actor, len(infos))
+	for i, info := range infos {
+		actors[i] = Actor{Info: info, Node: node}
+	}
+	return actors
+}
+
+func restart(system *kit.System, id string) *fault.Error {
+	if !system.Restart(id) {
+		return fault.New(fault.NotFound, "no actor has the id %.80q; GET /api/v1/actors lists them", id)
+	}
+	return nil
+}
+
+var errMoving = fault.New(fault.Unavailable, "the topic's bundle is moving; try again")

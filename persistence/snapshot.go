@@ -17,9 +17,6 @@ const pageSize = 2 << 20
 // A Snapshot is a bundle's copy at one mark, to be read in pages by a joiner.
 // It keeps Pebble from freeing what is trimmed meanwhile, so close it soon.
 type Snapshot struct {
-	// Mark is in the stored form; give it to MarkOf.
-	Mark []byte
-
 	mu     sync.Mutex
 	view   *pebble.Snapshot // nil once closed
 	bundle names.Bundle
@@ -27,22 +24,12 @@ type Snapshot struct {
 	from   []byte // the next key in that space, unless it is the first
 }
 
-// Snapshot returns the present state of a bundle's copy.
-func (s *Store) Snapshot(b names.Bundle) (*Snapshot, error) {
-	view := s.db.NewSnapshot()
-	value, closer, err := view.Get(copyKey(b))
-	if err == nil {
-		value = bytes.Clone(value)
-		_, err = MarkOf(value)
-		err = errors.Join(err, closer.Close())
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("no copy of bundle %d: %w", b.Number, err), view.Close())
-	}
-	return &Snapshot{Mark: value, view: view, bundle: b, space: spaceBundles}, nil
+// Snapshot returns the present state of a bundle's copy. It does not wait.
+func (s *Store) Snapshot(b names.Bundle) *Snapshot {
+	return &Snapshot{view: s.db.NewSnapshot(), bundle: b, space: spaceBundles}
 }
 
-// MarkOf reads a Snapshot's Mark.
+// MarkOf reads the mark that comes with a page.
 func MarkOf(stored []byte) (Mark, error) {
 	m, partial, err := decodeCopyMark(stored)
 	if partial {
@@ -51,12 +38,16 @@ func MarkOf(stored []byte) (Mark, error) {
 	return m, err
 }
 
-// NextPage returns the next page, and whether more follow. It waits for the disk.
-func (s *Snapshot) NextPage() (page Frame, more bool, err error) {
+// NextPage returns the snapshot's mark, its next page, and whether more follow.
+// It waits for the disk.
+func (s *Snapshot) NextPage() (mark []byte, page Frame, more bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.view == nil {
-		return nil, false, pebble.ErrClosed
+		return nil, nil, false, pebble.ErrClosed
+	}
+	if mark, err = get(s.view, copyKey(s.bundle)); mark == nil {
+		return nil, nil, false, errors.Join(fmt.Errorf("there is no copy of bundle %d", s.bundle.Number), err)
 	}
 	var b builder
 	for b.reset(); s.space < spaceEnd; s.space++ {
@@ -73,10 +64,10 @@ func (s *Snapshot) NextPage() (page Frame, more bool, err error) {
 			return nil
 		})
 		if err != nil || s.from != nil {
-			return b.seal(), true, err
+			return mark, b.seal(), true, err
 		}
 	}
-	return b.seal(), false, nil
+	return mark, b.seal(), false, nil
 }
 
 // Close may be called from any goroutine, and more than once.

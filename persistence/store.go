@@ -149,8 +149,10 @@ func (l engineLog) Fatalf(format string, args ...any) {
 }
 
 // get returns a copy of key's value, or nil if there is none.
-func (s *Store) get(key []byte) ([]byte, error) {
-	value, closer, err := s.db.Get(key)
+func (s *Store) get(key []byte) ([]byte, error) { return get(s.db, key) }
+
+func get(source pebble.Reader, key []byte) ([]byte, error) {
+	value, closer, err := source.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	}

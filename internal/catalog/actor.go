@@ -3,62 +3,20 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/fault"
-	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// Bundle is where the catalog keeps its journal. No namespace has its ids.
-var Bundle = names.Bundle{Range: names.Ranges(1)[0]}
-
-// A Catalog is a node's hold on the catalog. Any goroutine may use it.
-type Catalog struct {
-	system *kit.System
-	child  *kit.Child
-	view   atomic.Pointer[View]
-}
-
-// Start runs the catalog, and waits until it can be read.
-func Start(ctx context.Context, system *kit.System, store *persistence.Store, log persistence.Log) (*Catalog, error) {
-	c := &Catalog{system: system}
-	recovered := make(chan error, 1)
-	c.child = system.Spawn(kit.Spec{Kind: "catalog", Name: "catalog", New: func() kit.Actor {
-		return &actor{catalog: c, store: store, log: log, recovered: recovered}
-	}})
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-recovered:
-		return c, err
-	}
-}
-
-// View returns the latest durable state.
-func (c *Catalog) View() *View { return c.view.Load() }
-
-// Do makes a change. When it returns, View shows the change or the cause of its
-// refusal. After fault.Unavailable the outcome is unknown.
-func (c *Catalog) Do(ctx context.Context, command Command) error {
-	_, err := kit.Ask[kit.Done](ctx, c.system, c.child.PID(), command)
-	return err
-}
-
-func (c *Catalog) publish(v *View) {
-	if old := c.view.Swap(v); old != nil {
-		close(old.outdated)
-	}
-}
+// NewActor returns the actor that takes commands, and writes them to log.
+func (c *Catalog) NewActor(log persistence.Log) kit.Actor { return &actor{catalog: c, log: log} }
 
 type actor struct {
-	catalog   *Catalog
-	store     *persistence.Store
-	log       persistence.Log
-	recovered chan<- error
+	catalog *Catalog
+	log     persistence.Log
 
 	host *kit.Host
 	recovery
@@ -74,16 +32,10 @@ type recovery struct {
 func (a *actor) Start(h *kit.Host) {
 	a.host = h
 	kit.Go(h, a.recover, func(r recovery, err error) {
-		if a.recovery = r; err == nil {
-			a.catalog.publish(a.view.clone())
-		}
-		select {
-		case a.recovered <- err:
-		default:
-		}
-		if err != nil {
+		if a.recovery = r; err != nil {
 			panic(err)
 		}
+		a.catalog.publish(a.view.clone())
 		for _, early := range a.early {
 			a.run(early.Message, early.To)
 		}
@@ -92,7 +44,7 @@ func (a *actor) Start(h *kit.Host) {
 }
 
 func (a *actor) recover(ctx context.Context) (r recovery, err error) {
-	if r.journal, err = persistence.OpenJournal(ctx, a.store, a.log, Bundle, a.host); err != nil {
+	if r.journal, err = persistence.OpenJournal(ctx, a.catalog.store, a.log, Bundle, a.host); err != nil {
 		return r, err
 	}
 	r.writer = r.journal.Open(persistence.Stream{})
@@ -104,7 +56,14 @@ func (a *actor) recover(ctx context.Context) (r recovery, err error) {
 	return r, err
 }
 
+// stop ends the actor.
+type stop struct{}
+
 func (a *actor) Receive(msg any) {
+	if _, ok := msg.(stop); ok {
+		a.host.Stop()
+		return
+	}
 	if a.view == nil {
 		a.early = append(a.early, kit.Letter{To: a.host.Sender(), Message: msg})
 		return
@@ -112,22 +71,25 @@ func (a *actor) Receive(msg any) {
 	a.run(msg, a.host.Sender())
 }
 
+// run holds a refusal too until the disk has caught up, since its cause may be
+// a change that is not yet durable.
 func (a *actor) run(msg any, sender kit.PID) {
-	change, err := msg.(Command).decide(a.view, time.Now())
-	if err != nil {
-		// The cause may be a change that is not yet durable.
-		a.writer.Commit(persistence.Write{}, func() { a.host.Send(sender, fault.From(err)) })
-		return
-	}
-	var write persistence.Write
-	if change.SizeVT() > 0 {
+	var (
+		write  persistence.Write
+		answer outcome
+	)
+	if change, err := msg.(Command).decide(a.view, time.Now()); err != nil {
+		answer.Refusal = fault.From(err)
+	} else if change.SizeVT() > 0 {
+		change.Version = a.view.version + 1
 		write.Event = records.Encode(change)
+		a.view.apply(change)
 	}
-	a.view.apply(change)
 	view := a.view.clone()
+	answer.Version = view.version
 	a.writer.Commit(write, func() {
 		a.catalog.publish(view)
-		a.host.Send(sender, kit.Done{})
+		a.host.Send(sender, answer)
 	})
 	a.writer.Compact(a.view.snapshot)
 }

@@ -15,6 +15,7 @@ func (v *View) apply(c *records.CatalogChange) {
 	}
 	for _, ns := range c.Namespaces {
 		v.namespaces.put(ns)
+		v.namespaceIDs.ReplaceOrInsert(ns)
 	}
 	for _, t := range c.Topics {
 		if v.topics.put(t); t.Incarnation != 0 {
@@ -27,11 +28,26 @@ func (v *View) apply(c *records.CatalogChange) {
 		}
 	}
 	for _, name := range c.RemovedNamespaces {
-		v.namespaces.remove(name)
+		if ns := v.namespaces.remove(name); ns != nil {
+			v.namespaceIDs.Delete(ns)
+		}
 	}
 	for _, name := range c.RemovedTenants {
 		v.tenants.remove(name)
 	}
+	for _, m := range c.Members {
+		v.members.put(m)
+	}
+	for _, l := range c.Logs {
+		v.logs.put(l)
+	}
+	for _, id := range c.RemovedMembers {
+		v.members.remove(id)
+	}
+	for _, name := range c.RemovedLogs {
+		v.logs.remove(name)
+	}
+	v.version = max(v.version, c.Version)
 	if c.Counters != nil {
 		v.counters = c.Counters
 	}
@@ -40,25 +56,31 @@ func (v *View) apply(c *records.CatalogChange) {
 func (v *View) clone() *View {
 	return &View{
 		tenants: v.tenants.clone(), namespaces: v.namespaces.clone(), topics: v.topics.clone(),
-		lives: v.lives.Clone(), counters: v.counters, outdated: make(chan struct{}),
+		namespaceIDs: v.namespaceIDs.Clone(), lives: v.lives.Clone(), members: v.members.clone(), logs: v.logs.clone(),
+		counters: v.counters, version: v.version, outdated: make(chan struct{}),
 	}
 }
 
 func (v *View) snapshot() []byte {
 	return records.Encode(&records.CatalogChange{
 		Tenants: slices.Collect(v.tenants.under("")), Namespaces: slices.Collect(v.namespaces.under("")),
-		Topics: slices.Collect(v.topics.under("")), Counters: v.counters,
+		Topics: slices.Collect(v.topics.under("")), Members: slices.Collect(v.members.under("")),
+		Logs: slices.Collect(v.logs.under("")), Counters: v.counters, Version: v.version,
 	})
 }
 
 func replay(history persistence.History) (*View, error) {
 	v := newView()
+	return v, v.replay(history)
+}
+
+func (v *View) replay(history persistence.History) error {
 	for _, data := range append([][]byte{history.Snapshot}, history.Events...) {
 		var c records.CatalogChange
 		if err := c.UnmarshalVT(data); err != nil {
-			return nil, fmt.Errorf("read the catalog: %w", err)
+			return fmt.Errorf("read the catalog: %w", err)
 		}
 		v.apply(&c)
 	}
-	return v, nil
+	return nil
 }

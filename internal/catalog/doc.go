@@ -1,8 +1,12 @@
-// Package catalog records which tenants, namespaces and topics exist. It is a
-// part of the node and no API.
+// Package catalog records which tenants, namespaces, topics, members and logs
+// exist. It is a part of the node and no API.
 //
 // One actor takes each [Command], journals the change, and publishes a new
 // [View] before it answers. Reads cost no message: they use the latest View,
 // which holds only what is durable and never changes. A crash loses only
 // commands that were not answered.
+//
+// In a cluster the actor runs on the owner of the catalog's bundle. Every node
+// keeps that bundle, and builds its own View as records arrive, so a View may be
+// a little behind. [Sync] brings it up to date.
 package catalog

@@ -40,22 +40,31 @@ type Topic struct {
 
 // A View is the catalog at one moment. Any goroutine may read it.
 type View struct {
-	tenants    table[*records.Tenant]
-	namespaces table[*records.Namespace]
-	topics     table[*records.Topic]
+	tenants      table[*records.Tenant]
+	namespaces   table[*records.Namespace]
+	topics       table[*records.Topic]
+	namespaceIDs *btree.BTreeG[*records.Namespace]
 	// lives holds the topics that have an incarnation, by it.
 	lives    *btree.BTreeG[*records.Topic]
+	members  table[*records.Member]
+	logs     table[*records.Log]
 	counters *records.Counters
+	version  uint64
 	outdated chan struct{}
 }
 
 func newView() *View {
 	return &View{
 		tenants: newTable[*records.Tenant](), namespaces: newTable[*records.Namespace](), topics: newTable[*records.Topic](),
-		lives:    btree.NewG(degree, func(a, b *records.Topic) bool { return a.Incarnation < b.Incarnation }),
-		counters: &records.Counters{},
+		namespaceIDs: btree.NewG(degree, func(a, b *records.Namespace) bool { return a.Id < b.Id }),
+		lives:        btree.NewG(degree, func(a, b *records.Topic) bool { return a.Incarnation < b.Incarnation }),
+		members:      newTable[*records.Member](), logs: newTable[*records.Log](),
+		counters: &records.Counters{}, outdated: make(chan struct{}),
 	}
 }
+
+// Version counts the changes that the view holds.
+func (v *View) Version() uint64 { return v.version }
 
 // Outdated is closed once there is a newer view.
 func (v *View) Outdated() <-chan struct{} { return v.outdated }
@@ -101,33 +110,12 @@ func (v *View) Namespace(name names.Namespace) (Namespace, error) {
 	}
 	ns := Namespace{Name: name}
 	for _, b := range stored.Bundles {
-		ns.Bundles = append(ns.Bundles, bundleOf(stored, b))
+		ns.Bundles = append(ns.Bundles, b.In(stored.Id))
 	}
 	for _, g := range stored.Grants {
 		ns.Grants = append(ns.Grants, Grant{Role: g.Role, Actions: slices.Clone(g.Actions)})
 	}
 	return ns, nil
-}
-
-func bundleOf(ns *records.Namespace, b *records.Bundle) names.Bundle {
-	return names.Bundle{Number: b.Number, Namespace: ns.Id, Range: names.Range{Lo: b.Lo, Hi: b.Hi}}
-}
-
-// A NamedBundle is a bundle and the name of its namespace.
-type NamedBundle struct {
-	names.Bundle
-	Of string
-}
-
-// Bundles lists every namespace's bundles.
-func (v *View) Bundles() []NamedBundle {
-	var bundles []NamedBundle
-	for ns := range v.namespaces.under("") {
-		for _, b := range ns.Bundles {
-			bundles = append(bundles, NamedBundle{bundleOf(ns, b), ns.Name})
-		}
-	}
-	return bundles
 }
 
 // Topic finds a topic, partitioned or not.
@@ -153,6 +141,12 @@ func (v *View) Incarnation(incarnation uint64) (names.Ref, bool) {
 		return names.Ref{}, false
 	}
 	return v.topicOf(stored).Ref, true
+}
+
+// Ended reports whether a topic's life is known to be over. On a node whose view
+// is behind, a topic that is missing may instead be new.
+func (v *View) Ended(incarnation uint64) bool {
+	return incarnation <= v.counters.Topic && !v.lives.Has(&records.Topic{Incarnation: incarnation})
 }
 
 // Topics lists a namespace's topics of one domain in order: the partitioned
@@ -185,9 +179,8 @@ func (v *View) topicOf(stored *records.Topic) Topic {
 	}
 	t := Topic{Ref: names.Ref{Name: name}, Partitions: int(stored.Partitions), Created: time.UnixMilli(stored.Created)}
 	if t.Partitions == 0 {
-		ns, hash := v.namespaces.get(name.Namespace.String()), name.Hash()
-		i := slices.IndexFunc(ns.Bundles, func(b *records.Bundle) bool { return names.Range{Lo: b.Lo, Hi: b.Hi}.Contains(hash) })
-		t.Key, t.Bundle = names.Key{Namespace: ns.Id, Hash: hash, Incarnation: stored.Incarnation}, bundleOf(ns, ns.Bundles[i])
+		t.Bundle, _ = v.BundleOf(name) // A topic's namespace outlives it.
+		t.Key = names.Key{Namespace: t.Bundle.Namespace, Hash: name.Hash(), Incarnation: stored.Incarnation}
 	}
 	return t
 }

@@ -34,8 +34,8 @@ func (r Range) Contains(hash uint32) bool {
 	return hash >= r.Lo && (hash < r.Hi || r.Hi == math.MaxUint32)
 }
 
-// Covers reports whether all of other is in r.
-func (r Range) Covers(other Range) bool { return r.Lo <= other.Lo && other.Hi <= r.Hi }
+// Middle returns the hash that halves r.
+func (r Range) Middle() uint32 { return r.Lo + (r.Hi-r.Lo)/2 }
 
 func (r Range) String() string { return fmt.Sprintf("0x%08x_0x%08x", r.Lo, r.Hi) }
 

@@ -1,0 +1,284 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// maxWrite is how long a record may go unanswered. An owner then closes its clients.
+const maxWrite = 15 * time.Second
+
+// A keeper holds this node's copy of one bundle. Its goroutine alone uses all
+// but the channels and shared.
+type keeper struct {
+	member *Member
+	bundle names.Bundle
+	chain  *persistence.JetStreamLog
+	log    *slog.Logger
+
+	offers chan offer
+	poke   chan struct{}
+	heirs  chan string
+	// frames is signalled when the tenure has one to write.
+	frames chan struct{}
+	shared shared
+
+	replica  *persistence.Replica // nil while there is no copy
+	broken   bool
+	done     bool
+	unfollow func()
+	// vacant is since when no node has said that it owns the bundle.
+	vacant time.Time
+	tenure *tenure // nil unless this node is the owner
+}
+
+type offer struct {
+	sequence uint64
+	data     []byte
+}
+
+// shared is what a keeper shows to other goroutines.
+type shared struct {
+	sync.Mutex
+	holds  bool // a copy that can follow the log
+	ending bool // its tenure is
+	progress
+	tenure *tenure
+	says   *ownership
+}
+
+func (m *Member) newKeeper(b names.Bundle) *keeper {
+	return &keeper{
+		member: m, bundle: b, chain: m.chain(b), log: m.cfg.Log.With("bundle", b.Number),
+		offers: make(chan offer), poke: make(chan struct{}, 1), heirs: make(chan string, 1), frames: make(chan struct{}, 1),
+	}
+}
+
+// run returns once there is nothing more to keep, with the bundles that have
+// taken this one's place.
+func (k *keeper) run(ctx context.Context) (children []names.Bundle) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer k.stopFollowing()
+	defer k.abdicate()
+	k.must(k.load())
+	for signal(k.poke); !k.done; k.settle(ctx) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case o := <-k.offers:
+			if k.following() && k.applied(k.replica.Offer(o.sequence, o.data)) {
+				k.catchUp(ctx, o.sequence)
+			}
+		case <-k.frames:
+			k.commit(ctx)
+		case heir := <-k.heirs:
+			if k.tenure != nil && k.tenure.ending == nil {
+				k.tenure.heir = heir
+				k.tend(ctx)
+			}
+		case <-k.poke:
+			k.tend(ctx)
+		}
+	}
+	if k.replica != nil {
+		return k.replica.Mark().Children
+	}
+	return nil
+}
+
+// must ends the process at a failure of the node's own disk, as a single node's
+// commit does. The other keepers carry on.
+func (k *keeper) must(err error) {
+	if err != nil {
+		panic(fmt.Errorf("keep bundle %d: %w", k.bundle.Number, err))
+	}
+}
+
+// load takes up the copy that the store holds, if any. It is durable.
+func (k *keeper) load() error {
+	mark, ok, err := k.member.cfg.Store.Copy(k.bundle)
+	if !ok {
+		return err
+	}
+	k.replica, k.broken, k.vacant = k.member.cfg.Store.Replica(mark, k.chain), false, time.Time{}
+	k.shared.Lock()
+	k.shared.Flushed = mark.Sequence
+	k.shared.Unlock()
+	k.applied(nil)
+	k.member.announce()
+	return nil
+}
+
+func (k *keeper) following() bool { return k.replica != nil && !k.broken && k.tenure == nil }
+
+// applied follows any use of the replica, and reports whether the copy is sound.
+func (k *keeper) applied(err error) bool {
+	if errors.Is(err, persistence.ErrBroken) {
+		k.log.Error("this copy is set aside until the bundle's owner gives a new one", "cause", err)
+		k.broken = true
+	}
+	if k.bundle == catalog.Bundle {
+		k.must(k.member.catalog.Refresh())
+	}
+	return !k.broken
+}
+
+// catchUp fetches records up to the given one. With 0 it fetches all there are.
+func (k *keeper) catchUp(ctx context.Context, upTo uint64) {
+	for found := true; found && (upTo == 0 || k.replica.Mark().Sequence < upTo); {
+		var err error
+		found, err = k.replica.Next(ctx, upTo != 0)
+		found = k.applied(err) && found && err == nil
+		k.share()
+	}
+}
+
+// settle acts on where the last step has left the log.
+func (k *keeper) settle(ctx context.Context) {
+	if k.replica != nil {
+		mark := k.replica.Mark()
+		if _, listed := mark.Keeper(k.member.id); mark.Children != nil {
+			k.done = true
+		} else if !listed {
+			k.drop("it has been struck off")
+		} else if mark.Heir == k.member.id && k.following() && k.vacant.IsZero() {
+			// The bundle's clients are waiting.
+			k.claimIfDue(ctx, k.member.census())
+		}
+	}
+	if !k.following() {
+		k.stopFollowing()
+	} else if k.unfollow == nil {
+		// If this fails, heartbeats still tell of new records.
+		k.unfollow, _ = k.chain.Follow(func(sequence uint64, data []byte) {
+			select {
+			case k.offers <- offer{sequence, data}:
+			case <-ctx.Done():
+			}
+		})
+	}
+	k.share()
+}
+
+func (k *keeper) stopFollowing() {
+	if k.unfollow != nil {
+		k.unfollow()
+		k.unfollow = nil
+	}
+}
+
+func (k *keeper) share() {
+	s := &k.shared
+	s.Lock()
+	defer s.Unlock()
+	s.holds, s.tenure, s.says = k.replica != nil && !k.broken && !k.done, k.tenure, nil
+	s.ending = k.tenure != nil && k.tenure.ending != nil
+	if !s.holds {
+		s.progress = progress{}
+		return
+	}
+	mark := k.replica.Mark()
+	s.Applied = mark.Sequence
+	if t := k.tenure; t != nil {
+		s.says = &ownership{Bundle: k.bundle, Epoch: mark.Epoch, Keepers: mark.Keepers, Busy: t.heir != "" || t.ending != nil || joining(mark)}
+	}
+}
+
+func joining(m persistence.Mark) bool {
+	return slices.ContainsFunc(m.Keepers, func(k persistence.Keeper) bool { return !k.Ready })
+}
+
+func (k *keeper) tend(ctx context.Context) {
+	c := k.member.census()
+	switch {
+	case retired(c.view, k.bundle):
+		k.drop("its bundle is gone")
+	case k.tenure != nil:
+		k.govern(ctx, c)
+	case k.following():
+		if furthest := c.furthest(k.bundle.Number); furthest > k.replica.Mark().Sequence {
+			k.catchUp(ctx, furthest)
+		}
+		k.claimIfDue(ctx, c)
+	default:
+		k.obtain(ctx, c)
+	}
+}
+
+// gone reports whether a bundle has been split or deleted.
+func gone(view *catalog.View, b names.Bundle) bool {
+	return b != catalog.Bundle && view.Numbered(b) && !view.Lists(b) && !slices.ContainsFunc(view.BundlesIn(b.Namespace),
+		func(parent names.Bundle) bool { return slices.Contains(view.Children(parent), b) })
+}
+
+// retired reports whether a bundle is gone, and its log with it.
+func retired(view *catalog.View, b names.Bundle) bool {
+	_, logged := view.Log(b)
+	return !logged && gone(view, b)
+}
+
+func (k *keeper) drop(why string) {
+	k.abdicate()
+	k.log.Debug("copy dropped", "cause", why)
+	k.replica, k.done = nil, true
+	k.share()
+	k.must(k.member.cfg.Store.DropCopy(k.bundle))
+}
+
+func (k *keeper) claimIfDue(ctx context.Context, c *census) {
+	before := k.replica.Mark()
+	if _, says := c.owner(k.bundle.Number); says != nil && says.Epoch >= before.Epoch && before.Owner != "" && before.Owner != c.self {
+		k.vacant = time.Time{}
+		return
+	}
+	if k.vacant.IsZero() {
+		k.vacant = time.Now()
+	}
+	if delay, may := claimDelay(c, before); k.broken || !may || time.Since(k.vacant) < delay {
+		return
+	}
+	k.catchUp(ctx, 0)
+	mark := k.replica.Mark()
+	if mark.Epoch != before.Epoch || mark.Heir != before.Heir {
+		k.vacant = time.Time{}
+		return
+	}
+	if _, may := claimDelay(c, mark); may && !k.broken && k.write(ctx, persistence.Record{Claim: c.self}) {
+		k.begin()
+	}
+	k.vacant = time.Time{}
+}
+
+// write reports whether the record is in the log. If not, a tenure is over.
+func (k *keeper) write(ctx context.Context, record persistence.Record) bool {
+	ctx, cancel := context.WithTimeout(ctx, maxWrite)
+	defer cancel()
+	record.Catalog = k.member.catalog.View().Version()
+	err := k.replica.Write(ctx, record)
+	if k.applied(err); err == nil {
+		return true
+	}
+	if k.tenure != nil && !errors.Is(context.Cause(ctx), context.Canceled) {
+		k.log.Warn("bundle lost: its clients are closed", "cause", err)
+	}
+	k.abdicate()
+	return false
+}
+
+// signal wakes whoever waits, or next will, on a channel with room for one.
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,239 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// remindInterval is how often an owner is asked again for a move.
+const remindInterval = time.Second
+
+// Move implements Placement.
+func (m *Member) Move(ctx context.Context, b names.Bundle, to string) error {
+	var (
+		target node
+		err    error
+	)
+	if _, logged := m.catalog.View().Log(b); to == "" && !logged {
+		return nil
+	}
+	if to != "" {
+		if target, err = m.census().named(to); err != nil {
+			return err
+		}
+		if !target.eligible() {
+			return fault.New(fault.Invalid, "node %s is down or draining; choose another", to)
+		}
+	}
+	if _, err := m.serving(ctx, b); err != nil {
+		return err
+	}
+	var (
+		before   uint64
+		reminded time.Time
+	)
+	moved := m.await(ctx, func(c *census) bool {
+		owner, says := c.owner(b.Number)
+		if says == nil {
+			return !c.view.Lists(b)
+		}
+		if before == 0 {
+			before = says.Epoch
+			if to == "" {
+				target = append(successors(c, persistence.Mark{Bundle: b, Owner: owner.ID, Keepers: says.Keepers}), owner)[0]
+			}
+		}
+		if says.Epoch > before && (to == "" || owner.ID == target.ID) {
+			return true
+		}
+		if !says.Busy && time.Since(reminded) > remindInterval {
+			reminded = time.Now()
+			m.cfg.System.Send(m.actors.Reach(owner.Placement), move{Bundle: b, To: target.ID})
+		}
+		return false
+	})
+	if !moved {
+		return fault.New(fault.Unavailable, "bundle %s has not reached node %s yet; `geminga cluster status` shows how far it is", b.Range, target.Name)
+	}
+	return nil
+}
+
+// Split implements Placement.
+func (m *Member) Split(ctx context.Context, b names.Bundle, at uint32) error {
+	if err := m.step(ctx, catalog.PlanSplit{Bundle: b, At: at}); err != nil {
+		return err
+	}
+	if !m.await(ctx, func(c *census) bool { return !c.view.Lists(b) }) {
+		return fault.New(fault.Unavailable, "bundle %s is still being split; `geminga cluster status` shows when it is done", b.Range)
+	}
+	return nil
+}
+
+// Status implements Placement.
+func (m *Member) Status() Status {
+	var status Status
+	c := m.census()
+	for _, n := range c.members() {
+		status.Nodes = append(status.Nodes, NodeStatus{
+			Name: n.Name, Zone: n.Zone, Version: n.Version, Alive: n.alive, Draining: n.state == catalog.Draining, URLs: n.URLs,
+		})
+	}
+	slices.SortFunc(status.Nodes, func(a, b NodeStatus) int { return cmp.Compare(a.Name, b.Name) })
+	for _, b := range c.view.Bundles() {
+		if _, logged := c.view.Log(b.Bundle); !logged {
+			continue
+		}
+		one := BundleStatus{Namespace: b.Of, Range: b.Range}
+		if owner, says := c.owner(b.Number); says != nil {
+			one.Owner, one.Load = owner.Name, says.Load
+			one.Keepers, one.Joining = keeperNames(c, says.Keepers)
+		}
+		status.Bundles = append(status.Bundles, one)
+	}
+	return status
+}
+
+func keeperNames(c *census, keepers []persistence.Keeper) (ready, joining []string) {
+	for _, k := range keepers {
+		switch n := c.node(k.Node); {
+		case n.removed():
+		case k.Ready:
+			ready = append(ready, n.Name)
+		default:
+			joining = append(joining, n.Name)
+		}
+	}
+	return ready, joining
+}
+
+// actorMark parts a node's name from the id that an actor has there.
+const actorMark = "/"
+
+// Actors implements Placement. It leaves out the nodes that do not answer.
+func (m *Member) Actors(ctx context.Context, topic string) []Actor {
+	nodes := m.census().where(func(n node) bool { return n.alive })
+	found := make([][]Actor, len(nodes))
+	var asks sync.WaitGroup
+	for i, n := range nodes {
+		asks.Go(func() {
+			list, _ := askWithin[actorList](ctx, m, stepTime, m.actors.Reach(n.Placement), listActors{topic})
+			for j := range list.Actors {
+				info := &list.Actors[j]
+				info.ID, info.Parent = n.Name+actorMark+info.ID, n.Name+actorMark+info.Parent
+			}
+			found[i] = actorsOf(list.Actors, n.Name)
+		})
+	}
+	asks.Wait()
+	return slices.Concat(found...)
+}
+
+// Restart implements Placement.
+func (m *Member) Restart(ctx context.Context, id string) error {
+	name, local, _ := strings.Cut(id, actorMark)
+	n, err := m.census().named(name)
+	if err == nil {
+		_, err = askWithin[kit.Done](ctx, m, stepTime, m.actors.Reach(n.Placement), restartActor{local})
+	}
+	return err
+}
+
+// Drain has a node give up its bundles, and its copies as far as other nodes can
+// take them, or with undo take part again. It does not wait for that.
+func (m *Member) Drain(ctx context.Context, name string, undo bool) error {
+	c := m.census()
+	n, err := c.named(name)
+	switch others := c.where(func(other node) bool { return other.stays() && other.Name != name }); {
+	case err != nil:
+		return err
+	case undo:
+		return m.step(ctx, catalog.SetMemberState{ID: n.ID, State: catalog.Active})
+	case len(others) == 0:
+		return fault.New(fault.Invalid, "node %s is the last that is not draining; undo another's drain first", name)
+	}
+	return m.step(ctx, catalog.SetMemberState{ID: n.ID, State: catalog.Draining})
+}
+
+// Remove takes a node out of the cluster for good. It must be dead or drained.
+func (m *Member) Remove(ctx context.Context, name string) error {
+	c := m.census()
+	n, err := c.named(name)
+	switch left := len(c.members()) - 1; {
+	case err != nil:
+		return err
+	case left < m.cfg.Replicas:
+		return fault.New(fault.Invalid, "that would leave %d nodes, and cluster.replicas is %d; add a node first", left, m.cfg.Replicas)
+	case n.alive && (n.state != catalog.Draining || len(n.Owned) > 0 || len(n.Copies) > 1):
+		return fault.New(fault.InUse, "node %s is running and still has bundles; drain it first", name)
+	}
+	if err := m.SafeToStop(ctx, name); err != nil {
+		return err
+	}
+	if err := m.step(ctx, catalog.SetMemberState{ID: n.ID, State: catalog.Removed}); err != nil {
+		return err
+	}
+	m.await(ctx, func(c *census) bool { return c.node(n.ID).state == catalog.Purged })
+	return nil
+}
+
+// SafeToStop returns why the cluster could not do without a node, or nil.
+func (m *Member) SafeToStop(ctx context.Context, name string) error {
+	c := m.census()
+	n, err := c.named(name)
+	if err != nil {
+		return err
+	}
+	unsafe := func(format string, args ...any) error {
+		return fault.New(fault.InUse, "without node %s, "+format+"; wait, or start the nodes that are down", append([]any{name}, args...)...)
+	}
+	others := c.where(func(other node) bool { return other.member && other.alive && !other.Leaving && other.ID != n.ID })
+	if 2*len(others) <= len(c.members()) {
+		return unsafe("%d of %d nodes would run, which is no majority", len(others), len(c.members()))
+	}
+	for _, log := range append(c.view.Logs(), catalog.Log{Bundle: catalog.Bundle}) {
+		b := log.Bundle
+		if b != catalog.Bundle && !c.view.Lists(b) {
+			continue
+		}
+		_, says := c.owner(b.Number)
+		if says == nil {
+			return unsafe("bundle %d would still have no owner", b.Number)
+		}
+		ready := slices.DeleteFunc(slices.Clone(others), func(other node) bool {
+			k, _ := persistence.FindKeeper(says.Keepers, other.ID)
+			return !k.Ready || !other.holds(b)
+		})
+		if len(ready) <= m.cfg.Replicas/2 {
+			return unsafe("bundle %d would have %d ready keepers", b.Number, len(ready))
+		}
+	}
+	return m.logsSurvive(ctx, n, unsafe)
+}
+
+func (m *Member) logsSurvive(ctx context.Context, n node, unsafe func(string, ...any) error) error {
+	if !m.nats.Embedded() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*stepTime)
+	defer cancel()
+	logs, err := persistence.LogStates(ctx, m.nats.JetStream)
+	if err != nil {
+		return unsafe("the logs might stop: JetStream does not answer (%v)", err)
+	}
+	for _, log := range logs {
+		if current := slices.DeleteFunc(log.Current, func(id string) bool { return id == n.ID }); len(current) <= log.Replicas/2 {
+			return unsafe("log %s would have %d of %d replicas", log.Name, len(current), log.Replicas)
+		}
+	}
+	return nil
+}
