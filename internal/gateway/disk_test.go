@@ -16,7 +16,8 @@ func TestAFullDiskRefusesSendsAndNothingElse(t *testing.T) {
 	n, disk := startOnDisk(t, func(cfg *config.Config) { cfg.Node.MinFreeDisk = mebibyte })
 	n.Do(http.MethodPut, namespacePath+"spare", nil)
 	consumer := n.Consumer(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: subscription, AckWithResponse: true})
-	producer := n.Producer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true})
+	// Without batching, the client races with itself when it sends while it reconnects.
+	producer := n.Producer(pulsar.ProducerOptions{Topic: topic})
 	confirmed := 0
 	trySend := func() error {
 		_, err := producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("x")})

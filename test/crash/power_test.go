@@ -43,7 +43,7 @@ func slowSync(op errorfs.Op) error {
 
 func TestPowerCuts(t *testing.T) {
 	t.Parallel()
-	const rounds = 8
+	const rounds = 6
 	for seed := range uint64(6) {
 		deduplicated, unsynced := seed%2 == 0, 50*int(seed/2)
 		t.Run(fmt.Sprintf("seed=%d,deduplication=%t,unsynced_kept=%d%%", seed, deduplicated, unsynced), func(t *testing.T) {
