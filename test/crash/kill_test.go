@@ -22,14 +22,9 @@ func (p process) clients() rig.Clients {
 	return rig.Clients{T: p.t, URL: p.node.URL(), AdminURL: p.node.AdminURL()}
 }
 
-// crash restarts the node at once, because a Go client cannot finish a call
-// while it is reconnecting.
-func (p process) crash() {
-	require.NoError(p.t, p.node.Kill())
-	require.NoError(p.t, p.node.Restart(p.t.Context()))
-}
+func (p process) crash() { require.NoError(p.t, p.node.Kill()) }
 
-func (process) recover() {}
+func (p process) recover() { require.NoError(p.t, p.node.Restart(p.t.Context())) }
 
 func TestKill(t *testing.T) {
 	t.Parallel()

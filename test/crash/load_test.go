@@ -23,12 +23,15 @@ var (
 	producers = []string{"left", "right"}
 	// The Shared subscription acks each message, and the other cumulatively.
 	subscriptions = map[string]pulsar.SubscriptionType{"each": pulsar.Shared, "cumulative": pulsar.Exclusive}
+	// A Go client that is closed while it reconnects can come back, and would keep
+	// the next round's clients out.
+	noReconnects uint
 )
 
 func subscribe(h *history, client pulsar.Client, name string) pulsar.Consumer {
 	consumer, err := client.Subscribe(pulsar.ConsumerOptions{
 		Topic: topic, SubscriptionName: name, Type: subscriptions[name], SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
-		AckWithResponse: true, EnableBatchIndexAcknowledgment: true,
+		AckWithResponse: true, EnableBatchIndexAcknowledgment: true, MaxReconnectToBroker: &noReconnects,
 	})
 	require.NoError(h.t, err)
 	return consumer
@@ -53,7 +56,7 @@ func (l *load) start(clients rig.Clients) (stop func()) {
 		// The Go client numbers batches by itself, so a new one could not repeat them.
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{
 			Topic: topic, Name: name, DisableBatching: l.deduplicated, SendTimeout: rig.Patience,
-			MaxPendingMessages: 2, BatchingMaxPublishDelay: time.Millisecond,
+			MaxPendingMessages: 2, BatchingMaxPublishDelay: time.Millisecond, MaxReconnectToBroker: &noReconnects,
 		})
 		require.NoError(l.t, err)
 		first := l.senders[name].next
