@@ -23,7 +23,7 @@ const (
 	maxPause   = 250 * time.Millisecond
 )
 
-// A Broker's methods may be called from any goroutine.
+// A Broker may be used from any goroutine.
 type Broker struct {
 	System    *kit.System
 	Catalog   *catalog.Catalog
