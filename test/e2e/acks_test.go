@@ -18,6 +18,7 @@ func TestFiftyThousandAckHolesSurviveARestart(t *testing.T) {
 	shared := pulsar.ConsumerOptions{Type: pulsar.Shared}
 	c, p := f.consumer(shared), f.producer(pulsar.ProducerOptions{})
 	f.send(p, span(0, total)...)
+	p.Close()
 	var unacked []int
 	for group := range slices.Chunk(span(0, total), 200) {
 		var evens []pulsar.Message
@@ -30,7 +31,7 @@ func TestFiftyThousandAckHolesSurviveARestart(t *testing.T) {
 
 	f.Restart()
 	require.EqualValues(t, total/2, f.billing().MsgBacklog)
-	f.send(p, total)
+	f.send(f.producer(pulsar.ProducerOptions{}), total)
 	f.expect(f.consumer(shared), append(unacked, total)...)
 }
 
@@ -56,6 +57,7 @@ func TestHalfAckedBatchesPassToTheNextConsumer(t *testing.T) {
 	opts := pulsar.ConsumerOptions{Type: pulsar.Shared, EnableBatchIndexAcknowledgment: true}
 	first, p := f.consumer(opts), f.batcher(10)
 	f.send(p, span(0, 100)...)
+	p.Close()
 	require.Equal(t, []int{10}, f.ledgers())
 	var unacked []int
 	for n, msg := range f.expect(first, span(0, 50)...) {
@@ -76,7 +78,7 @@ func TestHalfAckedBatchesPassToTheNextConsumer(t *testing.T) {
 
 	second := f.consumer(opts)
 	f.ack(second, f.expect(second, append(unacked, span(50, 100)...)...)...)
-	f.send(p, 100)
+	f.send(f.producer(pulsar.ProducerOptions{}), 100)
 	f.ack(second, f.expect(second, 100)...)
 	require.Zero(t, f.billing().MsgBacklog)
 }
@@ -132,6 +134,7 @@ func TestDelaysSurviveARestart(t *testing.T) {
 		msg.DeliverAt = due[n]
 		return msg
 	}, 0, 1, 2)
+	p.Close()
 
 	f.Restart()
 	c := f.consumer(pulsar.ConsumerOptions{Type: pulsar.Shared})
@@ -140,7 +143,7 @@ func TestDelaysSurviveARestart(t *testing.T) {
 	require.GreaterOrEqual(t, time.Now().UnixMilli(), due[1].UnixMilli(), "a message came early")
 	f.ack(c, messages...)
 	require.EqualValues(t, 1, f.billing().MsgDelayed)
-	f.send(p, 3)
+	f.send(f.producer(pulsar.ProducerOptions{}), 3)
 	f.expect(c, 3)
 }
 
