@@ -71,9 +71,9 @@ func TestARecreatedTopicSharesNothingWithTheDeleted(t *testing.T) {
 			f.createSubscription(orders, "forgotten")
 			f.send(p, 0, 1, 2)
 			f.ack(c, f.expect(c, 0, 1, 2)[1])
-			f.Do(http.MethodPost, path(orders)+"/terminate", nil)
 			c.Close()
 			p.Close()
+			f.Do(http.MethodPost, path(orders)+"/terminate", nil)
 			remove(f)
 			require.Empty(t, f.topics())
 

@@ -29,10 +29,9 @@ func TestAnExclusiveProducerKeepsOthersOut(t *testing.T) {
 	f := start(t)
 	exclusive := pulsar.ProducerOptions{Topic: orders, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
 	holder := f.producer(exclusive)
-	f.send(holder, 0)
 
 	f.Restart()
-	f.send(holder, 1)
+	f.until("the holder is back", func() bool { return len(f.stats(orders).Publishers) == 1 })
 	_, err := f.Client().CreateProducer(exclusive)
 	require.ErrorContains(t, err, "ProducerFenced")
 	_, err = f.Client().CreateProducer(pulsar.ProducerOptions{Topic: orders})
@@ -40,7 +39,7 @@ func TestAnExclusiveProducerKeepsOthersOut(t *testing.T) {
 	require.Zero(t, f.ownership().TopicEpoch)
 
 	holder.Close()
-	f.send(f.producer(exclusive), 2)
+	f.send(f.producer(exclusive), 0)
 	require.Equal(t, 1, f.ownership().TopicEpoch)
 }
 

@@ -23,10 +23,10 @@ type traffic struct {
 
 func (f fixture) traffic(topic string) *traffic {
 	tr := &traffic{fixture: f, topic: topic}
-	c, p := f.consumer(pulsar.ConsumerOptions{Topic: topic}), f.producer(pulsar.ProducerOptions{Topic: topic})
-	tr.stopSending = f.repeat(func(ctx context.Context) {
-		_, err := p.Send(context.WithoutCancel(ctx), message(int(tr.sent.Load())))
-		assert.NoError(f.t, err)
+	c, p := f.consumer(pulsar.ConsumerOptions{Topic: topic}), &resender{url: f.URL, topic: topic}
+	f.t.Cleanup(p.close)
+	tr.stopSending = f.repeat(func(context.Context) {
+		assert.NoError(f.t, p.send(int(tr.sent.Load())))
 		tr.sent.Add(1)
 	})
 	var seen int
@@ -94,6 +94,7 @@ func TestAFailedActorLosesNothingAndDisturbsNoOtherTopic(t *testing.T) {
 			f := start(t, deduplicating, ledgersOf(20), sweepingOften)
 			victim, bystander := f.traffic(orders), f.traffic("invoices")
 			victim.flows()
+			bystander.flows()
 			require.NotEqual(t, f.serving(orders, "bundle"), f.serving("invoices", "bundle"))
 			actors, before := f.actors("invoices"), f.stats("invoices")
 
