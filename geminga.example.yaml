@@ -47,22 +47,26 @@ log:                        # to standard error
 # always exists. A namespace's retention is refused.
 namespaces: []
 
-# This version is a single node without TLS, authentication or an archive. Below,
-# the keys marked "refused" must keep their defaults. The others are checked
-# and, but for cluster.name, have no effect.
-
+# With no peers the node is a single one, and uses only cluster.name.
 cluster:
-  name: standalone          # the cluster's name in the admin API
-  peers: []                 # refused
-  port: 7650
-  actor_port: 7651
-  advertise: ""
-  secret: ""                # this or secret_file, not both
-  secret_file: ""
-  replicas: 3
-  balancer: load            # load | even | manual
+  name: standalone          # the same on every node
+  peers: []                 # host:port of all founders, or of any members to join
+  port: 7650                # NATS routes
+  actor_port: 7651          # messages between actors
+  advertise: ""             # the host that other nodes dial; default: listen.advertise
+  secret: ""                # at least 16 bytes, the same on every node
+  secret_file: ""           # this or secret, not both
+  replicas: 3               # copies of each bundle: 1 to 5, the same on every node
+  balancer: load            # load | even | manual | one registered from Go
+  split:                    # a bundle past any of these is split; 0 lifts a limit
+    topics: 1000            # whose actors run
+    message_rate: 30000     # sent each second
+    byte_rate: 100MiB
   nats:
-    url: ""                 # refused
+    url: ""                 # an existing NATS cluster in place of the embedded one
+
+# This version has no TLS, authentication or archive. Below, the keys marked
+# "refused" must keep their defaults. The others are checked and have no effect.
 
 tls:
   cert: ""                  # refused

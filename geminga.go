@@ -12,6 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/geminga-mq/geminga/balancer"
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/node"
 )
@@ -44,7 +45,16 @@ func LoadConfig(path string) (Config, error) { return config.Load(path, nil) }
 // An Option changes what a Config cannot say.
 type Option func(*options)
 
-type options struct{ log *slog.Logger }
+type options struct {
+	log       *slog.Logger
+	balancers map[string]balancer.Balancer
+}
+
+// WithBalancer registers a balancer under a name that Config.Cluster.Balancer
+// may then give. Register it on every node, since any may come to run it.
+func WithBalancer(name string, b balancer.Balancer) Option {
+	return func(o *options) { o.balancers[name] = b }
+}
 
 // WithLogger sends the node's log to log. By default it goes to standard error,
 // as Config.Log says.
@@ -53,17 +63,18 @@ func WithLogger(log *slog.Logger) Option { return func(o *options) { o.log = log
 // A Node is a running broker. Any goroutine may use it.
 type Node struct{ node *node.Node }
 
-// Start runs a node, and returns once it serves clients. The context bounds
-// only the start; [Node.Close] stops the node.
+// Start runs a node, and returns once it serves clients. A node of a cluster
+// waits for its peers, so start several at once. The context bounds only the
+// start; [Node.Close] stops the node.
 func Start(ctx context.Context, cfg Config, opts ...Option) (*Node, error) {
-	var o options
+	o := options{balancers: map[string]balancer.Balancer{}}
 	for _, opt := range opts {
 		opt(&o)
 	}
 	if o.log == nil {
 		o.log = cfg.Log.NewLogger(os.Stderr)
 	}
-	n, err := node.Start(ctx, cfg, vfs.Default, o.log)
+	n, err := node.Start(ctx, cfg, vfs.Default, o.log, node.Balancers(o.balancers))
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +93,6 @@ func (n *Node) AdminURL() string {
 	return url
 }
 
-// Close confirms what clients have already sent, closes their connections and
+// Close hands the node's bundles to other nodes, if there are any, confirms what clients have already sent, closes their connections and
 // releases the ports and the data directory. It may be called more than once.
 func (n *Node) Close() error { return n.node.Close() }

@@ -81,8 +81,7 @@ func (m *Member) Split(ctx context.Context, b names.Bundle, at uint32) error {
 
 // Status implements Placement.
 func (m *Member) Status() Status {
-	var status Status
-	c := m.census()
+	status, c := Status{Replicas: m.cfg.Replicas}, m.census()
 	for _, n := range c.members() {
 		status.Nodes = append(status.Nodes, NodeStatus{
 			Name: n.Name, Zone: n.Zone, Version: n.Version, Alive: n.alive, Draining: n.state == catalog.Draining, URLs: n.URLs,

@@ -40,8 +40,9 @@ type URLs struct{ Pulsar, HTTP string }
 
 // A Status is what a node knows of its cluster.
 type Status struct {
-	Nodes   []NodeStatus
-	Bundles []BundleStatus // those in use
+	Replicas int
+	Nodes    []NodeStatus
+	Bundles  []BundleStatus // those in use
 }
 
 // A NodeStatus describes a member.

@@ -74,7 +74,7 @@ func (s *Single) Prune() { s.cfg.System.Send(s.child.PID(), prune{}) }
 // Status implements Placement.
 func (s *Single) Status() Status {
 	name := s.cfg.Store.Node()
-	status := Status{Nodes: []NodeStatus{{Name: name, Version: version.String(), Alive: true, URLs: s.cfg.URLs}}}
+	status := Status{Replicas: 1, Nodes: []NodeStatus{{Name: name, Version: version.String(), Alive: true, URLs: s.cfg.URLs}}}
 	for _, b := range s.cfg.Catalog.View().Bundles() {
 		status.Bundles = append(status.Bundles, BundleStatus{Namespace: b.Of, Range: b.Range, Owner: name, Keepers: []string{name}})
 	}

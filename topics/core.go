@@ -13,6 +13,7 @@ import (
 
 // Settings are the rules that a node sets for all topics.
 type Settings struct {
+	Node string // its name, for stats
 	// The open ledger closes at whichever of these it reaches first.
 	LedgerEntries, LedgerSize int64
 	LedgerAge                 time.Duration

@@ -9,6 +9,7 @@ import (
 
 // Stats describe a topic. Counters start again whenever its actor does.
 type Stats struct {
+	Node          string // the name of the one that runs it
 	In            meter.Reading
 	Producers     []ProducerStats
 	Waiting       int // producers that wait for exclusive access
@@ -46,7 +47,7 @@ type LedgerStats struct {
 
 func (t *core) stats() Stats {
 	stats := Stats{
-		In: t.in.Read(t.now), Waiting: len(t.producers.waiting), Added: int64(t.index.End), Last: t.index.Before(t.index.End),
+		Node: t.Node, In: t.in.Read(t.now), Waiting: len(t.producers.waiting), Added: int64(t.index.End), Last: t.index.Before(t.index.End),
 		Epoch: (*Epoch)(t.epoch), Terminated: t.terminated, Deduplication: t.Deduplication,
 	}
 	for _, p := range t.producers.attached {

@@ -7,12 +7,13 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/clientcmd"
+	"github.com/geminga-mq/geminga/internal/cli/clustercmd"
 	"github.com/geminga-mq/geminga/internal/cli/nodecmd"
 )
 
 func main() {
 	root := &cobra.Command{Use: "geminga", Short: "Geminga is a Pulsar-compatible message broker"}
-	root.AddCommand(nodecmd.New("node"))
+	root.AddCommand(nodecmd.New("node"), clustercmd.New(), clustercmd.NewDev())
 	clientcmd.AddTo(root)
 	os.Exit(cli.Run(root))
 }

@@ -6,7 +6,9 @@ package admin
 
 import (
 	"net/http"
+	"strings"
 
+	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
@@ -14,11 +16,12 @@ import (
 
 // Config says which node to serve.
 type Config struct {
-	Node      string
 	Broker    *broker.Broker
 	Addresses broker.Addresses
-	// Ready reports whether the node takes clients.
-	Ready func() bool
+	// Member is nil on a single node.
+	Member *cluster.Member
+	// Ready returns why the node takes no clients, or nil.
+	Ready func() error
 }
 
 type server struct {
@@ -30,6 +33,8 @@ type server struct {
 func New(cfg Config) http.Handler {
 	s := &server{Config: cfg, mux: http.NewServeMux()}
 	s.routeNode()
+	s.routeCluster()
+	s.routeBundles()
 	s.routeTenants()
 	s.routeNamespaces()
 	for _, domain := range names.Domains {
@@ -65,7 +70,7 @@ func route[Subject any](s *server, pattern string, parse func(*http.Request) (Su
 func (s *server) handle(pattern string, h func(*http.Request) (any, error)) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-		answer, err := h(r)
+		answer, err := s.serve(r, h)
 		switch raw, isRaw := answer.(http.Handler); {
 		case err != nil:
 			writeError(w, err)
@@ -77,6 +82,25 @@ func (s *server) handle(pattern string, h func(*http.Request) (any, error)) {
 			writeJSON(w, http.StatusOK, answer)
 		}
 	})
+}
+
+// serve lets an admin call see whatever was done before it, on any node.
+func (s *server) serve(r *http.Request, h func(*http.Request) (any, error)) (any, error) {
+	if strings.HasPrefix(r.URL.Path, "/admin/") && !flag(r, "checkAllowAutoCreation") {
+		if err := s.Broker.Sync(r.Context()); err != nil {
+			return nil, err
+		}
+	}
+	return h(r)
+}
+
+// Starting answers for a node that is waiting for its cluster.
+func Starting(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/healthz" {
+		writeJSON(w, http.StatusOK, health{"alive"})
+		return
+	}
+	writeError(w, fault.New(fault.Unavailable, "the node is starting; its log says what it waits for"))
 }
 
 func tenantOf(r *http.Request) (string, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 )
@@ -13,20 +14,6 @@ import (
 type (
 	health struct {
 		Status string `json:"status"`
-	}
-	clusterView struct {
-		Nodes   []nodeView   `json:"nodes"`
-		Bundles []bundleView `json:"bundles"`
-	}
-	nodeView struct {
-		Name  string `json:"name"`
-		Alive bool   `json:"alive"`
-	}
-	bundleView struct {
-		Namespace string   `json:"namespace"`
-		Range     string   `json:"range"`
-		Owner     string   `json:"owner"`
-		Keepers   []string `json:"keepers"`
 	}
 	actorList struct {
 		Actors []actorView `json:"actors"`
@@ -59,29 +46,18 @@ type (
 func (s *server) routeNode() {
 	s.handle("GET /healthz", func(*http.Request) (any, error) { return health{"alive"}, nil })
 	s.handle("GET /readyz", s.readiness)
-	s.handle("GET /api/v1/cluster", s.cluster)
 	s.handle("GET /api/v1/actors", s.actors)
 	s.handle("POST /api/v1/actors/restart", s.restartActor)
 	s.handle("GET /admin/v2/clusters", func(*http.Request) (any, error) { return []string{s.Broker.Cluster}, nil })
 	s.handle("GET /admin/v2/clusters/{cluster}", s.clusterData)
 	for _, domain := range names.Domains {
 		route(s, "GET /lookup/v2/topic/"+string(domain)+"/{tenant}/{namespace}/{topic}", topicIn(domain), s.lookup)
+		route(s, "GET /lookup/v2/topic/"+string(domain)+"/{tenant}/{namespace}/{topic}/bundle", topicIn(domain), s.lookupBundle)
 	}
 }
 
 func (s *server) readiness(*http.Request) (any, error) {
-	if !s.Ready() {
-		return nil, fault.New(fault.Unavailable, "the node is stopping")
-	}
-	return health{"ready"}, nil
-}
-
-func (s *server) cluster(*http.Request) (any, error) {
-	view := clusterView{Nodes: []nodeView{{Name: s.Node, Alive: true}}, Bundles: []bundleView{}}
-	for _, b := range s.Broker.Catalog.View().Bundles() {
-		view.Bundles = append(view.Bundles, bundleView{Namespace: b.Of, Range: b.Range.String(), Owner: s.Node, Keepers: []string{s.Node}})
-	}
-	return view, nil
+	return health{"ready"}, s.Ready()
 }
 
 func (s *server) actors(r *http.Request) (any, error) {
@@ -94,9 +70,9 @@ func (s *server) actors(r *http.Request) (any, error) {
 		topic = name.String()
 	}
 	views := []actorView{}
-	for _, a := range s.Broker.System.Actors(topic) {
+	for _, a := range s.Broker.Placement.Actors(r.Context(), topic) {
 		views = append(views, actorView{
-			ID: a.ID, Kind: a.Kind, Name: a.Name, Node: s.Node, Parent: a.Parent, State: a.State,
+			ID: a.ID, Kind: a.Kind, Name: a.Name, Node: a.Node, Parent: a.Parent, State: a.State,
 			Mailbox: a.Mailbox, Processed: a.Processed, Restarts: a.Restarts, LastError: a.LastError,
 		})
 	}
@@ -110,31 +86,29 @@ func (s *server) restartActor(r *http.Request) (any, error) {
 	if err := readJSON(r, &body); err != nil {
 		return nil, err
 	}
-	if !s.Broker.System.Restart(body.ID) {
-		return nil, fault.New(fault.NotFound, "no actor has the id %.80q; GET /api/v1/actors lists them", body.ID)
-	}
-	return nil, nil
+	return nil, s.Broker.Placement.Restart(r.Context(), body.ID)
 }
 
-func (s *server) urls(r *http.Request) (pulsar, http string) {
+func (s *server) urls(r *http.Request, owner *cluster.URLs) cluster.URLs {
 	via, _, err := net.SplitHostPort(r.Host)
 	if err != nil {
 		via = strings.Trim(r.Host, "[]")
 	}
-	return s.Addresses.URLs(via)
+	return s.Addresses.Of(owner, via)
 }
 
 func (s *server) clusterData(r *http.Request) (any, error) {
 	if r.PathValue("cluster") != s.Broker.Cluster {
 		return nil, fault.New(fault.NotFound, "Cluster does not exist")
 	}
-	pulsar, http := s.urls(r)
-	return clusterData{ServiceURL: http, BrokerServiceURL: pulsar}, nil
+	own := s.urls(r, nil)
+	return clusterData{ServiceURL: own.HTTP, BrokerServiceURL: own.Pulsar}, nil
 }
 
 func (s *server) lookup(r *http.Request, name names.Topic) (any, error) {
-	pulsar, http := s.urls(r)
-	return lookupData{BrokerURL: pulsar, NativeURL: pulsar, HTTPURL: http}, s.Broker.Serves(name)
+	owner, err := s.Broker.Lookup(r.Context(), name)
+	urls := s.urls(r, owner)
+	return lookupData{BrokerURL: urls.Pulsar, NativeURL: urls.Pulsar, HTTPURL: urls.HTTP}, err
 }
 
 func (s *server) checkClusters(clusters []string) error {

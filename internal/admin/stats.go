@@ -23,7 +23,7 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 	topic, err := s.Broker.Catalog.View().Topic(name)
 	stats := newTopicStats()
 	stats.inflow, stats.LastPublish, stats.Created = inflowOf(d.In), millis(d.In.Last), millis(topic.Created)
-	stats.WaitingPublishers, stats.Epoch, stats.Owner = d.Waiting, d.Epoch, s.Node
+	stats.WaitingPublishers, stats.Epoch, stats.Owner = d.Waiting, d.Epoch, d.Node
 	if d.Deduplication {
 		stats.Deduplication = "Enabled"
 	}

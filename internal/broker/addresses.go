@@ -3,6 +3,8 @@ package broker
 import (
 	"net"
 	"strconv"
+
+	"github.com/geminga-mq/geminga/cluster"
 )
 
 // Addresses say where lookups send clients.
@@ -20,6 +22,16 @@ func (a Addresses) URLs(via string) (pulsar, http string) {
 		via = a.Host
 	}
 	return "pulsar://" + net.JoinHostPort(via, strconv.Itoa(a.Pulsar)), "http://" + net.JoinHostPort(via, strconv.Itoa(a.HTTP))
+}
+
+// Of returns where to send a client for a topic that owner serves, which is nil
+// for this node.
+func (a Addresses) Of(owner *cluster.URLs, via string) cluster.URLs {
+	if owner != nil && owner.Pulsar != "" && !a.Relayed() {
+		return *owner
+	}
+	pulsar, http := a.URLs(via)
+	return cluster.URLs{Pulsar: pulsar, HTTP: http}
 }
 
 // Relayed reports whether clients should keep to the address that they were

@@ -20,14 +20,14 @@ const (
 	// A refusal would send the client into a backoff longer than most such waits.
 	Patience   = 20 * time.Second
 	firstPause = 2 * time.Millisecond
-	maxPause   = 250 * time.Millisecond
+	maxPause   = 50 * time.Millisecond
 )
 
 // A Broker may be used from any goroutine.
 type Broker struct {
 	System    *kit.System
 	Catalog   *catalog.Catalog
-	Placement *cluster.Placement
+	Placement cluster.Placement
 
 	// Cluster is the cluster's name, and Bundles a new namespace's default.
 	Cluster string
@@ -71,20 +71,52 @@ func (b *Broker) ensure(ctx context.Context, command catalog.Command) error {
 	return nil
 }
 
-// Serves returns an error unless the topic's namespace exists.
-func (b *Broker) Serves(name names.Topic) error {
-	if _, err := b.Catalog.View().Namespace(name.Namespace); err != nil {
-		return catalog.NoNamespaceFor(name)
+// Sync waits until this node's catalog holds every change made so far.
+func (b *Broker) Sync(ctx context.Context) error {
+	_, err := persist(ctx, func(ctx context.Context) (kit.Done, error) { return kit.Done{}, b.Placement.Sync(ctx) })
+	return err
+}
+
+// read answers from this node's catalog, but says that something does not exist
+// only once that catalog is up to date.
+func read[T any](ctx context.Context, b *Broker, find func(*catalog.View) (T, error)) (T, error) {
+	found, err := find(b.Catalog.View())
+	if err == nil {
+		return found, nil
 	}
-	return nil
+	if err := b.Sync(ctx); err != nil {
+		return found, err
+	}
+	return find(b.Catalog.View())
+}
+
+func (b *Broker) topic(ctx context.Context, name names.Topic) (catalog.Topic, error) {
+	return read(ctx, b, func(v *catalog.View) (catalog.Topic, error) { return v.Topic(name) })
+}
+
+// Bundle returns the bundle that a topic is in, or would be.
+func (b *Broker) Bundle(ctx context.Context, name names.Topic) (names.Bundle, error) {
+	return read(ctx, b, func(v *catalog.View) (names.Bundle, error) { return v.BundleOf(name) })
+}
+
+// Lookup waits until a node serves a topic's bundle, and returns that node's
+// addresses, or nil if it is this one.
+func (b *Broker) Lookup(ctx context.Context, name names.Topic) (*cluster.URLs, error) {
+	return persist(ctx, func(ctx context.Context) (*cluster.URLs, error) {
+		bundle, err := b.Bundle(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return b.Placement.Owner(ctx, bundle)
+	})
 }
 
 // Partitions returns a topic's partition count, or 0 if it has none. With
 // create, a missing topic is no error: it is created now if it is to have
 // partitions, and otherwise by its first producer or consumer.
 func (b *Broker) Partitions(ctx context.Context, name names.Topic, create bool) (int, error) {
-	topic, err := b.Catalog.View().Topic(name)
-	if err == nil || !create || b.Serves(name) != nil {
+	topic, err := b.topic(ctx, name)
+	if _, noNamespace := b.Catalog.View().BundleOf(name); !errors.Is(err, fault.NotFound) || !create || noNamespace != nil {
 		return topic.Partitions, err
 	}
 	if _, index := name.Parent(); !b.AutoCreate || b.AutoPartitions == 0 || index >= 0 {
@@ -104,8 +136,8 @@ func (b *Broker) Open(ctx context.Context, name names.Topic, create bool) (kit.P
 }
 
 func (b *Broker) open(ctx context.Context, name names.Topic, create bool) (kit.PID, error) {
-	topic, err := b.Catalog.View().Topic(name)
-	if err != nil && create && b.AutoCreate {
+	topic, err := b.topic(ctx, name)
+	if errors.Is(err, fault.NotFound) && create && b.AutoCreate {
 		if err = b.ensure(ctx, catalog.CreateTopic{Name: name}); err == nil {
 			topic, err = b.Catalog.View().Topic(name)
 		}

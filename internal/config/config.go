@@ -49,7 +49,8 @@ type Listen struct {
 type Cluster struct {
 	// Name is the cluster's name in Pulsar's admin API.
 	Name string `mapstructure:"name"`
-	// Peers are the host:port of members to join. Empty means a single node.
+	// Peers are the host:port of all founders, or of any members to join. Empty
+	// means a single node.
 	Peers     []string `mapstructure:"peers"`
 	Port      int      `mapstructure:"port"`
 	ActorPort int      `mapstructure:"actor_port"`
@@ -59,9 +60,20 @@ type Cluster struct {
 	Secret     string `mapstructure:"secret" secret:"true"`
 	SecretFile string `mapstructure:"secret_file"`
 	Replicas   int    `mapstructure:"replicas"`
-	// Balancer places bundles on nodes: load, even or manual.
+	// Balancer places bundles on nodes: load, even, manual, or the name of one
+	// that the program has registered.
 	Balancer string `mapstructure:"balancer"`
+	Split    Split  `mapstructure:"split"`
 	NATS     NATS   `mapstructure:"nats"`
+}
+
+// Split says past what load a cluster splits a bundle. Zero lifts a limit.
+type Split struct {
+	// Topics counts those whose actors run.
+	Topics int `mapstructure:"topics"`
+	// MessageRate and ByteRate are what is sent to the bundle each second.
+	MessageRate int  `mapstructure:"message_rate"`
+	ByteRate    Size `mapstructure:"byte_rate"`
 }
 
 // NATS names an existing NATS cluster to use in place of the embedded one.

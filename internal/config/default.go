@@ -5,9 +5,12 @@ import "time"
 // Default returns the settings of a single node on the loopback interface.
 func Default() Config {
 	return Config{
-		Node:    Node{DataDir: "./data", Memory: 512 * MiB, MinFreeDisk: GiB},
-		Listen:  Listen{Host: "127.0.0.1", Pulsar: 6650, HTTP: 8080, PulsarTLS: 6651, HTTPS: 8443},
-		Cluster: Cluster{Name: "standalone", Port: 7650, ActorPort: 7651, Replicas: 3, Balancer: "load"},
+		Node:   Node{DataDir: "./data", Memory: 512 * MiB, MinFreeDisk: GiB},
+		Listen: Listen{Host: "127.0.0.1", Pulsar: 6650, HTTP: 8080, PulsarTLS: 6651, HTTPS: 8443},
+		Cluster: Cluster{
+			Name: "standalone", Port: 7650, ActorPort: 7651, Replicas: 3, Balancer: "load",
+			Split: Split{Topics: 1000, MessageRate: 30_000, ByteRate: 100 * MiB},
+		},
 		Broker: Broker{
 			MaxMessageSize:            5 * MiB,
 			SweepInterval:             5 * time.Second,

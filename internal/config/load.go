@@ -64,7 +64,7 @@ func decode(v *viper.Viper) (Config, error) {
 		bad.Key = field.Name()
 		return Config{}, bad
 	}
-	for _, e := range cfg.enums() {
+	for _, e := range append(cfg.enums(), enum{value: &cfg.Cluster.Balancer, words: balancers}) {
 		if word := strings.ToLower(strings.TrimSpace(*e.value)); slices.Contains(e.words, word) {
 			*e.value = word
 		}

@@ -4,7 +4,7 @@ import "fmt"
 
 // refuseUnsupported rejects the settings that would switch on a feature this
 // version lacks. Ignoring them would leave an operator believing that the node
-// is replicated, encrypted or guarded.
+// is encrypted, guarded or archived.
 func (c Config) refuseUnsupported() error {
 	type setting struct {
 		feature, key string
@@ -14,8 +14,6 @@ func (c Config) refuseUnsupported() error {
 	text := func(feature, key, value string) setting { return setting{feature, key, value, value != ""} }
 
 	table := []setting{
-		{"clustering", "cluster.peers", c.Cluster.Peers, len(c.Cluster.Peers) > 0},
-		{"clustering", "cluster.nats.url", nil, c.Cluster.NATS.URL != ""}, // the URL may hold a password
 		text("TLS", "tls.cert", c.TLS.Cert),
 		{"TLS", "tls.key", nil, c.TLS.Key != ""}, // someone may paste the key in place of its path
 		text("TLS", "tls.client_ca", c.TLS.ClientCA),

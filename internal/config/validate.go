@@ -26,7 +26,7 @@ func (c Config) Validate() error {
 		c.validateEnums(),
 		c.Node.validate(),
 		c.Listen.validate(),
-		c.Cluster.validate(),
+		c.validateCluster(),
 		c.Broker.validate(c.Node.Memory),
 		atLeast("archive.after", c.Archive.After, 0),
 		validateNamespaces(c.Namespaces),
@@ -43,7 +43,6 @@ type enum struct {
 
 func (c *Config) enums() []enum {
 	return []enum{
-		{"cluster.balancer", &c.Cluster.Balancer, []string{"load", "even", "manual"}},
 		{"broker.key_shared", &c.Broker.KeyShared, []string{KeySharedConsistent, KeySharedRanges}},
 		{"archive.kind", &c.Archive.Kind, []string{"none", "dir", "s3", "cluster"}},
 		{"log.level", &c.Log.Level, []string{"debug", "info", "warn", "error"}},
@@ -80,17 +79,6 @@ func (l Listen) validate() error {
 		check(l.HTTP == 0 || l.HTTP != l.Pulsar, "listen.http", l.HTTP, "want a port other than listen.pulsar"),
 		port("listen.pulsar_tls", l.PulsarTLS),
 		port("listen.https", l.HTTPS),
-	)
-}
-
-func (c Cluster) validate() error {
-	return cmp.Or(
-		label("cluster.name", c.Name),
-		port("cluster.port", c.Port),
-		port("cluster.actor_port", c.ActorPort),
-		optional(dialableHost, "cluster.advertise", c.Advertise),
-		check(c.Secret == "" || c.SecretFile == "", "cluster.secret_file", c.SecretFile, "want either it or cluster.secret, not both"),
-		atLeast("cluster.replicas", c.Replicas, 1),
 	)
 }
 

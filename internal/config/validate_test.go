@@ -42,8 +42,6 @@ func TestBadValuesNameKeyValueAndWhatIsAllowed(t *testing.T) {
 func TestUnsupportedFeaturesAreRefused(t *testing.T) {
 	isolate(t)
 	for key, text := range map[string]string{
-		"cluster.peers":              "cluster: {peers: ['n2:7650']}",
-		"cluster.nats.url":           "cluster: {nats: {url: x}}",
 		"tls.cert":                   "tls: {cert: x}",
 		"tls.key":                    "tls: {key: x}",
 		"tls.client_ca":              "tls: {client_ca: x}",

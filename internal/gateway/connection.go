@@ -19,6 +19,9 @@ const probeTime = 5 * time.Second
 // probe asks a connection whether its client lives. It answers kit.Done, or ends.
 type probe struct{}
 
+// Messages are those that connections send to each other, on any node.
+var Messages = []any{probe{}}
+
 type connection struct {
 	gateway *Gateway
 	socket  net.Conn

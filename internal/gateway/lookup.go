@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 
+	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
@@ -26,17 +27,21 @@ func (c *connection) partitions(msg *pb.Partitions) {
 }
 
 func (c *connection) lookup(msg *pb.Lookup) {
-	answer := &pb.LookupResponse{Request: &msg.Request, Kind: new(pb.LookupResponse_KIND_CONNECT)}
-	name, err := names.ParseTopic(msg.Topic)
-	if err == nil {
-		err = c.gateway.Broker.Serves(name)
-	}
-	if err != nil {
-		answer.Kind, answer.Code, answer.Text = new(pb.LookupResponse_KIND_FAILED), wire.Code(err), err.Error()
-	} else {
-		via, _, _ := net.SplitHostPort(c.socket.LocalAddr().String())
-		answer.Url, _ = c.gateway.Addresses.URLs(via)
-		answer.Authoritative, answer.ThroughServiceUrl = true, c.gateway.Addresses.Relayed()
-	}
-	c.reply(&pb.Command{Body: &pb.Command_LookupResponse{LookupResponse: answer}})
+	request(c, func(ctx context.Context) (*cluster.URLs, error) {
+		name, err := names.ParseTopic(msg.Topic)
+		if err != nil {
+			return nil, err
+		}
+		return c.gateway.Broker.Lookup(ctx, name)
+	}, func(owner *cluster.URLs, err error) {
+		answer := &pb.LookupResponse{Request: &msg.Request, Kind: new(pb.LookupResponse_KIND_CONNECT)}
+		if err != nil {
+			answer.Kind, answer.Code, answer.Text = new(pb.LookupResponse_KIND_FAILED), wire.Code(err), err.Error()
+		} else {
+			via, _, _ := net.SplitHostPort(c.socket.LocalAddr().String())
+			answer.Url = c.gateway.Addresses.Of(owner, via).Pulsar
+			answer.Authoritative, answer.ThroughServiceUrl = true, c.gateway.Addresses.Relayed()
+		}
+		c.reply(&pb.Command{Body: &pb.Command_LookupResponse{LookupResponse: answer}})
+	})
 }

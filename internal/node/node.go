@@ -3,10 +3,12 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -16,17 +18,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/geminga-mq/geminga/actors/kit"
-	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/broker"
-	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/gateway"
-	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/persistence"
-	"github.com/geminga-mq/geminga/topics"
 )
 
 const (
@@ -41,6 +39,7 @@ type Node struct {
 	log       *slog.Logger
 	addresses broker.Addresses
 	ready     atomic.Bool
+	balancers Balancers
 	// stops undo what Start has done, the last first.
 	stops []func() error
 	// Close stops the node. Calling it again returns the same result.
@@ -48,11 +47,11 @@ type Node struct {
 }
 
 // Start runs a node whose data directory is on fs, and returns once it serves.
-func Start(ctx context.Context, cfg config.Config, fs vfs.FS, log *slog.Logger) (*Node, error) {
-	if err := cfg.Validate(); err != nil {
+func Start(ctx context.Context, cfg config.Config, fs vfs.FS, log *slog.Logger, own Balancers) (*Node, error) {
+	if err := cmp.Or(cfg.Validate(), cfg.Cluster.CheckBalancer(slices.Sorted(maps.Keys(own))...)); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, log: log}
+	n := &Node{cfg: cfg, log: log, balancers: own}
 	if err := n.start(ctx, fs); err != nil {
 		return nil, errors.Join(err, n.stop())
 	}
@@ -84,55 +83,34 @@ func (n *Node) start(ctx context.Context, fs vfs.FS) error {
 		return err
 	}
 	n.addresses = addressesOf(n.cfg.Listen, pulsar, web)
-	b, err := n.startBroker(ctx, store)
+	var handler atomic.Value
+	handler.Store(http.HandlerFunc(admin.Starting))
+	stopHTTP := n.serveHTTP(web, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) }))
+	n.stopWithin(stopHTTP)
+	p, err := n.startParts(ctx, store, n.guardDisk(fs))
 	if err != nil {
 		return err
 	}
-	n.serveHTTP(web, admin.New(admin.Config{Node: store.Node(), Broker: b, Addresses: n.addresses, Ready: n.ready.Load}))
+	// Again, so that requests end before the parts that serve them do.
+	n.stopWithin(stopHTTP)
 	g := gateway.Serve(pulsar, gateway.Config{
-		Broker: b, Addresses: n.addresses, MaxMessageSize: int(n.cfg.Broker.MaxMessageSize), KeepAlive: n.cfg.Broker.KeepAlive,
-		InboundMemory: memory.inbound, OutboundMemory: memory.outbound, SendRefusal: n.guardDisk(fs).Refusal, Log: n.log,
+		Broker: p.broker, Addresses: n.addresses, MaxMessageSize: int(n.cfg.Broker.MaxMessageSize), KeepAlive: n.cfg.Broker.KeepAlive,
+		InboundMemory: memory.inbound, OutboundMemory: memory.outbound, SendRefusal: p.sendRefusal, Log: n.log,
 	})
 	n.stopWithin(g.Close)
+	if p.member != nil {
+		n.onStop(p.member.HandOver)
+	}
 	n.ready.Store(true)
+	handler.Store(http.HandlerFunc(admin.New(admin.Config{Broker: p.broker, Member: p.member, Addresses: n.addresses, Ready: func() error {
+		if !n.ready.Load() {
+			return fault.New(fault.Unavailable, "the node is stopping")
+		}
+		return p.ready()
+	}}).ServeHTTP))
 	url, adminURL := n.URLs()
 	n.log.Info("ready", "url", url, "admin_url", adminURL, "node", store.Node(), "data_dir", n.cfg.Node.DataDir, "version", version.String())
 	return nil
-}
-
-func (n *Node) startBroker(ctx context.Context, store *persistence.Store) (*broker.Broker, error) {
-	log := persistence.NewLocalLog(store)
-	system := kit.NewSystem(n.log)
-	n.stops = append(n.stops, func() error {
-		system.Close()
-		log.Close()
-		return nil
-	})
-	directory, err := catalog.Start(ctx, system, store, log)
-	if err != nil {
-		return nil, err
-	}
-	rules := n.cfg.Broker
-	b := &broker.Broker{
-		System: system, Catalog: directory, Cluster: n.cfg.Cluster.Name, Bundles: rules.Bundles,
-		AutoCreate: rules.AutoCreateTopics, AutoPartitions: rules.AutoCreatePartitions,
-	}
-	forget := func(ctx context.Context, topic names.Ref) error {
-		return b.Change(ctx, catalog.ForgetTopic{Incarnation: topic.Key.Incarnation})
-	}
-	b.Placement = cluster.Start(system, cluster.Config{
-		Store: store, Log: log, Catalog: directory,
-		NewTopic: func(ref names.Ref, journal *persistence.Journal, bundle kit.PID) kit.Actor {
-			return topics.New(topics.Config{Settings: topicSettings(rules), Ref: ref, Journal: journal, Bundle: bundle, Forget: forget})
-		},
-	})
-	namespaces := make([]names.Namespace, len(n.cfg.Namespaces))
-	for i, ns := range n.cfg.Namespaces {
-		if namespaces[i], err = names.ParseNamespace(ns.Name); err != nil {
-			return nil, err
-		}
-	}
-	return b, b.Seed(ctx, namespaces)
 }
 
 func (n *Node) listen(key string, port int) (net.Listener, error) {
@@ -140,14 +118,12 @@ func (n *Node) listen(key string, port int) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what uses that port, or change listen.host or %s", err, key)
 	}
-	n.stops = append(n.stops, func() error {
-		_ = listener.Close() // Its server has, unless the start failed before that.
-		return nil
-	})
+	// Its server closes it, unless the start fails before there is one.
+	n.onStop(func() { _ = listener.Close() })
 	return listener, nil
 }
 
-func (n *Node) serveHTTP(listener net.Listener, handler http.Handler) {
+func (n *Node) serveHTTP(listener net.Listener, handler http.Handler) (stop func(context.Context) error) {
 	server := &http.Server{
 		Handler: handler, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, IdleTimeout: httpTimeout,
 		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
@@ -157,12 +133,12 @@ func (n *Node) serveHTTP(listener net.Listener, handler http.Handler) {
 			n.log.Error("the HTTP server has stopped", "cause", err)
 		}
 	}()
-	n.stopWithin(func(ctx context.Context) error {
+	return func(ctx context.Context) error {
 		if server.Shutdown(ctx) != nil {
 			return server.Close()
 		}
 		return nil
-	})
+	}
 }
 
 func (n *Node) guardDisk(fs vfs.FS) *persistence.DiskGuard {
@@ -170,12 +146,16 @@ func (n *Node) guardDisk(fs vfs.FS) *persistence.DiskGuard {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { guard.Run(ctx) })
+	n.onStop(running.Wait)
+	n.onStop(cancel)
+	return guard
+}
+
+func (n *Node) onStop(stop func()) {
 	n.stops = append(n.stops, func() error {
-		cancel()
-		running.Wait()
+		stop()
 		return nil
 	})
-	return guard
 }
 
 func (n *Node) stopWithin(stop func(context.Context) error) {

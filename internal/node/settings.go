@@ -17,9 +17,9 @@ func divide(memory config.Size) budget {
 	return budget{engine: 4 * eighth, cache: eighth, inbound: eighth, outbound: eighth}
 }
 
-func topicSettings(b config.Broker) topics.Settings {
+func topicSettings(node string, b config.Broker) topics.Settings {
 	return topics.Settings{
-		LedgerEntries: int64(b.Ledger.MaxEntries), LedgerSize: int64(b.Ledger.MaxSize), LedgerAge: b.Ledger.MaxAge,
+		Node: node, LedgerEntries: int64(b.Ledger.MaxEntries), LedgerSize: int64(b.Ledger.MaxSize), LedgerAge: b.Ledger.MaxAge,
 		SweepInterval: b.SweepInterval, IdleTimeout: b.IdleTopicTimeout,
 		AutoCreateSubscriptions: b.AutoCreateSubscriptions, Deduplication: b.Deduplication,
 		Dispatch: dispatchers.Settings{

@@ -51,7 +51,7 @@ func (n *Node) Start() {
 	n.t.Helper()
 	log := slog.New(slog.NewTextHandler(n.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	var err error
-	n.node, err = node.Start(n.t.Context(), n.Config, n.FS, log)
+	n.node, err = node.Start(n.t.Context(), n.Config, n.FS, log, nil)
 	require.NoError(n.t, err)
 	if n.URL == "" {
 		n.T = n.t

@@ -28,6 +28,9 @@ Flags override variables such as GEMINGA_LISTEN_HTTP, which override the file.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := config.Load(file, cmd.Flags())
+			if err == nil {
+				err = cfg.Cluster.CheckBalancer()
+			}
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,105 @@
+package node
+
+import (
+	"context"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/balancer"
+	"github.com/geminga-mq/geminga/cluster"
+	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/gateway"
+	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+const (
+	// logsDir is where the embedded JetStream keeps its logs, in the data directory.
+	logsDir = "logs"
+	// A record is a frame of 8 MiB, or else one write that holds a large message.
+	minRecord   = 8 * config.MiB
+	recordSlack = 2 * config.MiB
+)
+
+// Balancers are those that a program has registered, by name.
+type Balancers map[string]balancer.Balancer
+
+// messages are those that pass between a gateway or the admin API, and a topic
+// or a dispatcher on another node. Their names and fields are a format.
+var messages = slices.Concat(gateway.Messages, []any{
+	kit.Done{}, &fault.Error{}, session.Refused{}, session.Ended{}, entry.ID{}, entry.Entry{},
+
+	topics.Attach{}, topics.Publish{}, topics.Detach{}, topics.Subscribe{}, topics.Queued{}, topics.Attached{}, topics.Receipts{},
+	topics.CreateSubscription{}, topics.Unsubscribe{}, topics.Seek{}, topics.Locate{}, topics.Fetch{}, topics.Last{}, topics.Tail{},
+	topics.Terminate{}, topics.Unload{}, topics.Delete{}, topics.Describe{}, topics.Stats{},
+
+	dispatchers.Feedback{}, dispatchers.Redeliver{}, dispatchers.Drained{}, dispatchers.Leave{}, dispatchers.Joined{}, dispatchers.Deliver{},
+	dispatchers.Acked{}, dispatchers.ActiveChanged{}, dispatchers.ReachedEnd{}, dispatchers.Describe{}, dispatchers.Stats{},
+})
+
+// join fills in the rest of cfg from the node's settings.
+func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, error) {
+	settings, host := n.cfg.Cluster, n.cfg.ClusterHost()
+	secret, err := settings.ReadSecret()
+	if err != nil {
+		return nil, err
+	}
+	tls, err := mesh.TLS(secret)
+	if err != nil {
+		return nil, err
+	}
+	others := otherPeers(ctx, settings.Peers, host, settings.Port)
+	cfg.Name, cfg.Zone, cfg.Founders, cfg.Replicas = settings.Name, n.cfg.Node.Zone, len(others)+1, settings.Replicas
+	cfg.Log, cfg.URLs, cfg.Messages, cfg.Balancer = n.log, n.advertised(), messages, n.balancer()
+	cfg.MaxRecord = int64(max(minRecord, n.cfg.Broker.MaxMessageSize) + recordSlack)
+	cfg.SplitAbove = balancer.Load{
+		Topics: settings.Split.Topics, MessageRate: float64(settings.Split.MessageRate), ByteRate: float64(settings.Split.ByteRate),
+	}
+	cfg.NATS = mesh.NATSConfig{URL: settings.NATS.URL, Log: n.log}
+	if settings.NATS.URL == "" {
+		if len(others) == 0 {
+			return nil, &config.ValueError{Key: "cluster.peers", Value: settings.Peers, Reason: "want at least one node other than this one"}
+		}
+		cfg.NATS = mesh.NATSConfig{
+			Host: n.cfg.Listen.Host, Advertise: host, Port: settings.Port, Peers: others, TLS: tls,
+			Dir: filepath.Join(n.cfg.Node.DataDir, logsDir), Log: n.log,
+		}
+	}
+	cfg.Actors = mesh.ActorsConfig{
+		System: cfg.System, Cluster: settings.Name, Host: n.cfg.Listen.Host, Advertise: host, Port: settings.ActorPort, TLS: tls, Log: n.log,
+	}
+	return cluster.Join(ctx, cfg)
+}
+
+func (n *Node) balancer() balancer.Balancer {
+	switch name := n.cfg.Cluster.Balancer; {
+	case n.balancers[name] != nil:
+		return n.balancers[name]
+	case name == "even":
+		return balancer.Even()
+	case name == "manual":
+		return balancer.Manual()
+	}
+	return balancer.ByLoad()
+}
+
+// otherPeers leaves out repeats, and the peer that is this node under any name.
+func otherPeers(ctx context.Context, peers []string, host string, port int) []string {
+	own, _ := net.DefaultResolver.LookupHost(ctx, host)
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(peers))), func(peer string) bool {
+		name, digits, _ := net.SplitHostPort(peer)
+		if digits != strconv.Itoa(port) {
+			return false
+		}
+		// A name that does not resolve yet is another node's.
+		addresses, _ := net.DefaultResolver.LookupHost(ctx, name)
+		return name == host || slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(own, address) })
+	})
+}

@@ -1,0 +1,95 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/cluster"
+	"github.com/geminga-mq/geminga/internal/broker"
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/persistence"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// parts are what stands between a node's store and its clients.
+type parts struct {
+	broker *broker.Broker
+	member *cluster.Member // nil on a single node
+	disk   *persistence.DiskGuard
+}
+
+func (p parts) ready() error {
+	if p.member == nil {
+		return nil
+	}
+	return p.member.Ready()
+}
+
+func (p parts) sendRefusal() *fault.Error {
+	if p.member == nil {
+		return p.disk.Refusal()
+	}
+	return p.member.SendRefusal()
+}
+
+func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *persistence.DiskGuard) (p parts, err error) {
+	rules, log, system := n.cfg.Broker, persistence.NewLocalLog(store), kit.NewSystem(n.log)
+	n.onStop(log.Close)
+	n.onStop(system.Close)
+	b := &broker.Broker{
+		System: system, Cluster: n.cfg.Cluster.Name, Bundles: rules.Bundles,
+		AutoCreate: rules.AutoCreateTopics, AutoPartitions: rules.AutoCreatePartitions,
+	}
+	// Housekeeping can start a topic while the node is still joining.
+	whole := make(chan struct{})
+	forget := func(ctx context.Context, topic names.Ref) error {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-whole:
+			return b.Change(ctx, catalog.ForgetTopic{Incarnation: topic.Key.Incarnation})
+		}
+	}
+	settings := topicSettings(store.Node(), rules)
+	newTopic := func(ref names.Ref, journal *persistence.Journal, bundle kit.PID) kit.Actor {
+		return topics.New(topics.Config{Settings: settings, Ref: ref, Journal: journal, Bundle: bundle, Forget: forget})
+	}
+	p = parts{broker: b, disk: disk}
+	if n.cfg.Cluster.Clustered() {
+		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: newTopic, Refusal: disk.Refusal}); err != nil {
+			return p, err
+		}
+		n.onStop(p.member.Close)
+		b.Catalog, b.Placement = p.member.Catalog(), p.member
+	} else {
+		if _, joined := store.Membership(); joined != "" {
+			return p, fmt.Errorf("data directory %s belongs to a cluster, and cluster.peers is empty; set it, or if the other nodes are lost for good, run `geminga cluster recover`",
+				n.cfg.Node.DataDir)
+		}
+		if b.Catalog, err = catalog.Start(system, store, log); err != nil {
+			return p, err
+		}
+		b.Placement = cluster.StartSingle(cluster.SingleConfig{
+			System: system, Store: store, Log: log, Catalog: b.Catalog, NewTopic: newTopic, URLs: n.advertised(),
+		})
+	}
+	close(whole)
+	namespaces := make([]names.Namespace, len(n.cfg.Namespaces))
+	for i, ns := range n.cfg.Namespaces {
+		if namespaces[i], err = names.ParseNamespace(ns.Name); err != nil {
+			return p, err
+		}
+	}
+	return p, b.Seed(ctx, namespaces)
+}
+
+// advertised is empty if the node has no address to send clients to.
+func (n *Node) advertised() (urls cluster.URLs) {
+	if n.addresses.Host != "" {
+		urls.Pulsar, urls.HTTP = n.URLs()
+	}
+	return urls
+}
