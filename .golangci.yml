@@ -75,6 +75,9 @@ linters:
       # decides whether a write succeeded, call it in line and check it.
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)'
+      # These implement an interface whose other methods can fail.
+      - linters: [unparam]
+        text: '\.decide - result 1'
 
 formatters:
   enable: [gofmt, goimports]

@@ -72,7 +72,7 @@ func (m *Member) purge(ctx context.Context, c *census, sizedFor *int) error {
 		if err := m.nats.RemoveServer(ctx, n.ID); err != nil {
 			return err
 		}
-		return m.step(ctx, catalog.SetMemberState{ID: n.ID, State: catalog.Purged})
+		err = errors.Join(err, m.step(ctx, catalog.SetMemberState{ID: n.ID, State: catalog.Purged}))
 	}
 	return err
 }

@@ -102,7 +102,10 @@ func TestPartitionedStatsAddUp(t *testing.T) {
 func TestTheClusterViewListsEveryBundle(t *testing.T) {
 	node, _ := start(t, func(c *config.Config) { c.Node.Name, c.Broker.Bundles = "n1", 1 })
 	require.JSONEq(t, `{
-		"nodes": [{"name": "n1", "alive": true}],
-		"bundles": [{"namespace": "public/default", "range": "0x00000000_0xffffffff", "owner": "n1", "keepers": ["n1"]}]
+		"replicas": 1,
+		"nodes": [{"name": "n1", "alive": true, "draining": false, "zone": "", "version": "devel",
+			"url": "`+node.URL+`", "admin_url": "`+node.AdminURL+`"}],
+		"bundles": [{"namespace": "public/default", "range": "0x00000000_0xffffffff", "owner": "n1", "keepers": ["n1"],
+			"joining": [], "active_topics": 0, "message_rate": 0, "byte_rate": 0}]
 	}`, string(node.Do("GET", "/api/v1/cluster", nil)))
 }

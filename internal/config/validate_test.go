@@ -20,7 +20,7 @@ func TestBadValuesNameKeyValueAndWhatIsAllowed(t *testing.T) {
 		{"listen: {http: 80.5}", `listen.http is "80.5": want a whole number`},
 		{"listen: {relay: maybe}", `listen.relay is "maybe": want true or false`},
 		{"cluster: {name: ..}", `cluster.name is "..": want 1 to 255`},
-		{"cluster: {replicas: 0}", "cluster.replicas is 0: want at least 1"},
+		{"cluster: {replicas: 0}", "cluster.replicas is 0: want 1 to 5"},
 		{"broker: {max_message_size: 65MiB}", "broker.max_message_size is 65MiB: want at most 64MiB, an eighth of node.memory"},
 		{"broker: {keep_alive: 30}", `broker.keep_alive is "30": want a duration in ms, s, m or h`},
 		{"broker: {keep_alive: -1s}", "broker.keep_alive is -1s: want at least 1ms"},

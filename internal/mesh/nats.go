@@ -139,7 +139,9 @@ func (n *NATS) Fault() error {
 }
 
 // Leads reports whether the embedded server leads a log.
-func (n *NATS) Leads(log string) bool { return n.Embedded() && n.server.JetStreamIsStreamLeader(account, log) }
+func (n *NATS) Leads(log string) bool {
+	return n.Embedded() && n.server.JetStreamIsStreamLeader(account, log)
+}
 
 // StepDown has other servers lead the given logs, so that they need no election
 // when this one stops.

@@ -9,7 +9,7 @@ import (
 
 // newNetworkNamespace returns the attributes of a process with a network of
 // its own.
-func newNetworkNamespace() (*syscall.SysProcAttr, error) { //nolint:unparam // Other systems return an error.
+func newNetworkNamespace() (*syscall.SysProcAttr, error) {
 	attr := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGTERM}
 	if os.Geteuid() != 0 {
 		// Only root keeps its capabilities across exec, and raising loopback
