@@ -92,7 +92,8 @@ func (l *load) send(ctx context.Context, producer pulsar.Producer, first int64) 
 		if l.deduplicated {
 			msg.SequenceID = new(sequence)
 		}
-		producer.SendAsync(ctx, msg, func(at pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
+		// Cancelling a send that waits for room deadlocks the Go client's connection.
+		producer.SendAsync(context.WithoutCancel(ctx), msg, func(at pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 			l.note(func() {
 				// The history thaws for the next round, which this answer is no part of.
 				if ctx.Err() == nil && assert.NoError(l.t, err) {
