@@ -19,7 +19,9 @@ const (
 	probeInterval = 2 * time.Second
 	trimInterval  = 2 * time.Second
 	leadInterval  = 10 * time.Second
-	maxLeadWait   = time.Second
+	// handoverTime lets connections hear of the last topics that have stopped.
+	handoverTime = time.Second
+	maxLeadWait  = time.Second
 )
 
 type sample struct {
@@ -101,6 +103,7 @@ func (r review) ending() *persistence.Record {
 // the tenure's last record.
 func (k *keeper) finish(ctx context.Context) {
 	t := k.tenure
+	k.handover.Store(&handover{k.member.census().node(t.ending.Heir).URLs.Pulsar, time.Now().Add(handoverTime)})
 	// The catalog's askers try again by themselves.
 	if k.bundle != catalog.Bundle && !t.vacant.Load() && time.Now().Before(t.endBy) {
 		k.member.cfg.System.Send(t.actor.PID(), vacate{})

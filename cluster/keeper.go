@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/catalog"
@@ -18,7 +19,7 @@ import (
 const maxWrite = 15 * time.Second
 
 // A keeper holds this node's copy of one bundle. Its goroutine alone uses all
-// but the channels and shared.
+// but the channels, shared and handover.
 type keeper struct {
 	member *Member
 	bundle names.Bundle
@@ -29,8 +30,9 @@ type keeper struct {
 	poke   chan struct{}
 	heirs  chan string
 	// frames is signalled when the tenure has one to write.
-	frames chan struct{}
-	shared shared
+	frames   chan struct{}
+	shared   shared
+	handover atomic.Pointer[handover]
 
 	replica  *persistence.Replica // nil while there is no copy
 	broken   bool
@@ -39,6 +41,12 @@ type keeper struct {
 	// vacant is since when no node has said that it owns the bundle.
 	vacant time.Time
 	tenure *tenure // nil unless this node is the owner
+}
+
+// A handover says where to send the clients that are closed until a given time.
+type handover struct {
+	url   string
+	until time.Time
 }
 
 type offer struct {

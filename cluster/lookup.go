@@ -79,6 +79,16 @@ func (m *Member) Owner(ctx context.Context, b names.Bundle) (*URLs, error) {
 	return &owner.URLs, nil
 }
 
+// Destination implements Placement.
+func (m *Member) Destination(b names.Bundle) string {
+	if k := m.keeper(b.Number); k != nil {
+		if h := k.handover.Load(); h != nil && time.Now().Before(h.until) {
+			return h.url
+		}
+	}
+	return ""
+}
+
 // serving waits for an owner that answers. A heartbeat can be seconds old, and a
 // client that is sent to a dead node backs off for longer than a failover takes.
 func (m *Member) serving(ctx context.Context, b names.Bundle) (node, error) {

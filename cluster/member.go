@@ -78,6 +78,8 @@ type Member struct {
 	copies  *semaphore.Weighted
 	births  singleflight.Group
 
+	saidRemoved sync.Once
+
 	mu      sync.Mutex
 	keepers map[uint32]*keeper
 	resumed bool // the stored copies have their keepers
@@ -157,6 +159,9 @@ func (m *Member) rounds() {
 		view := m.catalog.View()
 		m.roster.count(view, time.Now())
 		c := m.census()
+		if c.me().removed() {
+			m.saidRemoved.Do(func() { m.cfg.Log.Error(errRemoved.Text) })
+		}
 		m.provider.update(c)
 		m.enlist(c)
 		for _, k := range m.allKeepers() {

@@ -17,6 +17,9 @@ type Placement interface {
 	Find(ctx context.Context, topic names.Ref) (kit.PID, error)
 	// Owner returns the node that serves a bundle, or nil if it is this one.
 	Owner(ctx context.Context, b names.Bundle) (*URLs, error)
+	// Destination returns the pulsar:// address of the node that this one is
+	// handing a bundle to, if it is. It does not wait.
+	Destination(b names.Bundle) string
 	// Move unloads a bundle and gives it to the node of that name, or to any.
 	Move(ctx context.Context, b names.Bundle, to string) error
 	// Split divides a bundle in two, the second beginning at the given hash.

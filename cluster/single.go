@@ -46,6 +46,9 @@ func (s *Single) Find(ctx context.Context, topic names.Ref) (kit.PID, error) {
 // Owner implements Placement.
 func (*Single) Owner(context.Context, names.Bundle) (*URLs, error) { return nil, nil }
 
+// Destination implements Placement.
+func (*Single) Destination(names.Bundle) string { return "" }
+
 // Sync implements Placement.
 func (*Single) Sync(context.Context) error { return nil }
 

@@ -163,7 +163,7 @@ func (c *connection) reachedEnd(k *consumer) {
 }
 
 func (k *consumer) dropped(c *connection) {
-	c.reply(&pb.Command{Body: &pb.Command_CloseConsumer{CloseConsumer: &pb.Close{Id: &k.client.ID, Request: new(uint64(noRequest))}}})
+	c.reply(&pb.Command{Body: &pb.Command_CloseConsumer{CloseConsumer: c.closeNotice(&k.link)}})
 }
 
 func (k *consumer) remove(c *connection) {

@@ -224,6 +224,16 @@ func (c *connection) ended(r role) {
 	c.forget(r)
 }
 
+// closeNotice names the new owner of a topic that is moving, which spares the
+// client its backoff and a lookup.
+func (c *connection) closeNotice(l *link) *pb.Close {
+	notice, b := &pb.Close{Id: &l.client.ID, Request: new(uint64(noRequest))}, c.gateway.Broker
+	if bundle, err := b.Catalog.View().BundleOf(l.topic); err == nil && !c.gateway.Addresses.Relayed() {
+		notice.MovedTo = b.Placement.Destination(bundle)
+	}
+	return notice
+}
+
 func (c *connection) topicEnded(topic kit.PID) {
 	if c.watched[topic] > 0 {
 		for _, r := range c.rolesWhere(func(l *link) bool { return l.actor == topic }) {

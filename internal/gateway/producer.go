@@ -107,7 +107,7 @@ func (c *connection) confirmProducer(p *producer, request uint64, ready bool) {
 // dropped sends the close first. After the error, the Go client would not know
 // the producer any more, and so never reconnect it.
 func (p *producer) dropped(c *connection) {
-	c.reply(&pb.Command{Body: &pb.Command_CloseProducer{CloseProducer: &pb.Close{Id: &p.client.ID, Request: new(uint64(noRequest))}}})
+	c.reply(&pb.Command{Body: &pb.Command_CloseProducer{CloseProducer: c.closeNotice(&p.link)}})
 	if p.refusal != nil {
 		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: p.refusal}})
 	}

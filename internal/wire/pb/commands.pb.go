@@ -1663,6 +1663,7 @@ type Close struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            *uint64                `protobuf:"varint,1,opt,name=id,proto3,oneof" json:"id,omitempty"`
 	Request       *uint64                `protobuf:"varint,2,opt,name=request,proto3,oneof" json:"request,omitempty"`
+	MovedTo       string                 `protobuf:"bytes,3,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"` // where to reconnect at once, with no lookup
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1709,6 +1710,13 @@ func (x *Close) GetRequest() uint64 {
 		return *x.Request
 	}
 	return 0
+}
+
+func (x *Close) GetMovedTo() string {
+	if x != nil {
+		return x.MovedTo
+	}
+	return ""
 }
 
 type Connect struct {
@@ -4327,10 +4335,11 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"batchIndex\x12\x1b\n" +
 	"\aack_set\x18\x05 \x03(\x04B\x02\x10\x00R\x06ackSet\x12\x1d\n" +
 	"\n" +
-	"batch_size\x18\x06 \x01(\x05R\tbatchSize\"N\n" +
+	"batch_size\x18\x06 \x01(\x05R\tbatchSize\"i\n" +
 	"\x05Close\x12\x13\n" +
 	"\x02id\x18\x01 \x01(\x04H\x00R\x02id\x88\x01\x01\x12\x1d\n" +
-	"\arequest\x18\x02 \x01(\x04H\x01R\arequest\x88\x01\x01B\x05\n" +
+	"\arequest\x18\x02 \x01(\x04H\x01R\arequest\x88\x01\x01\x12\x19\n" +
+	"\bmoved_to\x18\x03 \x01(\tR\amovedToB\x05\n" +
 	"\x03_idB\n" +
 	"\n" +
 	"\b_request\"[\n" +
