@@ -17,7 +17,11 @@ var errFounded = errors.New("NATS already holds the logs of a cluster of this na
 // found makes this node the sole keeper of the catalog and of all its data. Every
 // step can be repeated, and until the last the directory is a single node's.
 func (m *Member) found(ctx context.Context, founders []node) error {
-	if err := m.createLog(ctx, founders, m.chain(catalog.Bundle), m.id, catalogReplicas(len(founders))); err != nil {
+	replicas := catalogReplicas(len(founders))
+	if !m.nats.Embedded() {
+		replicas = m.cfg.Replicas // That NATS cluster may have fewer servers than we have nodes.
+	}
+	if err := m.createLog(ctx, founders, m.chain(catalog.Bundle), m.id, replicas); err != nil {
 		if errors.Is(err, persistence.ErrLogExists) {
 			return errFounded
 		}

@@ -33,9 +33,9 @@ func (m *Member) steward(ctx context.Context) {
 		if !c.settled {
 			continue
 		}
-		err := errors.Join(m.admit(ctx, c), m.purge(ctx, c, &sizedFor), m.split(ctx, c), m.retire(ctx, c))
+		err := errors.Join(m.admit(ctx, c), m.purge(ctx, c, &sizedFor), m.split(ctx, c))
 		if time.Since(balanced) > balanceInterval {
-			balanced, err = time.Now(), errors.Join(err, m.balance(ctx, c))
+			balanced, err = time.Now(), errors.Join(err, m.retire(ctx, c), m.balance(ctx, c))
 		}
 		if err != nil && ctx.Err() == nil {
 			m.cfg.Log.Debug("the steward will try again", "cause", err)
@@ -62,8 +62,8 @@ func (m *Member) purge(ctx context.Context, c *census, sizedFor *int) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
 	var err error
-	// While the founders are being admitted there are fewer members than replicas.
-	if members := len(c.members()); members != *sizedFor && members >= m.cfg.Replicas && m.nats.Embedded() {
+	admitting := slices.ContainsFunc(c.nodes, func(n node) bool { return n.alive && !n.member })
+	if members := len(c.members()); members != *sizedFor && members >= m.cfg.Replicas && !admitting && m.nats.Embedded() {
 		if err = m.chain(catalog.Bundle).Resize(ctx, catalogReplicas(members)); err == nil {
 			*sizedFor = members
 		}
