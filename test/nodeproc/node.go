@@ -116,7 +116,7 @@ func (n *Node) release() (*process, error) {
 }
 
 func (n *Node) launch(ctx context.Context) (address, error) {
-	config := filepath.Join(n.dir, "node.yaml")
+	config := n.ConfigFile()
 	if err := n.settings.write(config); err != nil {
 		return address{}, err
 	}

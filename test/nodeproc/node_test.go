@@ -43,3 +43,14 @@ func TestTheShellsSettingsDoNotReachTheNode(t *testing.T) {
 	require.DirExists(t, n.DataDir())
 	require.NoDirExists(t, elsewhere)
 }
+
+func TestEveryNodeOfAClusterKnowsTheOthers(t *testing.T) {
+	c := ClusterForTest(t, 3, nil)
+	require.NoError(t, c.Start(t.Context()))
+	added, err := c.Add(t.Context(), nil)
+	require.NoError(t, err)
+	view, err := added.Status(t.Context())
+	require.NoError(t, err)
+	require.Len(t, view.Nodes, 4)
+	require.NoError(t, c.Stop())
+}

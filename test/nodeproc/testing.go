@@ -27,3 +27,29 @@ func StartForTest(t testing.TB, settings Settings) *Node {
 	})
 	return n
 }
+
+// ClusterForTest is [NewCluster] in a temporary directory, and starts no node.
+// When the test ends, the nodes are killed, none may have died by itself, and a
+// failed test prints their logs.
+func ClusterForTest(t testing.TB, founders int, settings Settings) *Cluster {
+	t.Helper()
+	binary, err := Binary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := NewCluster(binary, t.TempDir(), founders, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := c.Kill(); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			for _, n := range c.Nodes {
+				t.Logf("the log of %s:\n%s", n.Name(), n.Log())
+			}
+		}
+	})
+	return c
+}

@@ -1,0 +1,84 @@
+package nodeproc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/geminga-mq/geminga/internal/admin"
+)
+
+// Name returns the node's node.name, if that is set.
+func (n *Node) Name() string {
+	name, _ := n.settings["node.name"].(string)
+	return name
+}
+
+// Setting returns what the node is given for a key, or nil.
+func (n *Node) Setting(key string) any { return n.settings[key] }
+
+// Set lays settings over the node's, from its next start on.
+func (n *Node) Set(settings Settings) {
+	all := Settings{}
+	maps.Copy(all, n.settings)
+	maps.Copy(all, settings)
+	n.settings = all.withDefaults(n.DataDir())
+}
+
+// PeerAddress returns how cluster.peers lists a node of a [Cluster].
+func (n *Node) PeerAddress() string { return fmt.Sprint("127.0.0.1:", n.settings["cluster.port"]) }
+
+// ConfigFile returns the file that has the settings of the node's last start.
+func (n *Node) ConfigFile() string { return filepath.Join(n.dir, "node.yaml") }
+
+// Running reports whether the node was started, and not stopped or killed since.
+func (n *Node) Running() bool { return n.process != nil }
+
+// PID returns the id of the running node's process.
+func (n *Node) PID() int { return n.process.cmd.Process.Pid }
+
+// Pause is SIGSTOP.
+func (n *Node) Pause() error { return n.signal(syscall.SIGSTOP) }
+
+// Resume is SIGCONT.
+func (n *Node) Resume() error { return n.signal(syscall.SIGCONT) }
+
+func (n *Node) signal(signal syscall.Signal) error {
+	if !n.Running() {
+		return errors.New("signal the node: it is not running; call Restart first")
+	}
+	return n.process.cmd.Process.Signal(signal)
+}
+
+// Wipe deletes the data directory of a node that does not run.
+func (n *Node) Wipe() error {
+	if n.Running() {
+		return errors.New("wipe the node: it is still running; call Stop or Kill first")
+	}
+	return os.RemoveAll(n.DataDir())
+}
+
+// Status returns the cluster as the node sees it. It may be called from any goroutine.
+func (n *Node) Status(ctx context.Context) (view admin.ClusterView, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, n.AdminURL()+"/api/v1/cluster", nil)
+	if err != nil {
+		return view, err
+	}
+	req.Close = true // A pooled connection would outlive the process.
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return view, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return view, fmt.Errorf("GET %s: %s", req.URL, resp.Status)
+	}
+	err = json.NewDecoder(resp.Body).Decode(&view)
+	return view, err
+}
