@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -214,7 +215,13 @@ func (k *keeper) tend(ctx context.Context) {
 	case k.tenure != nil:
 		k.govern(ctx, c)
 	case k.following():
-		if furthest := c.furthest(k.bundle.Number); furthest > k.replica.Mark().Sequence {
+		furthest := c.furthest(k.bundle.Number)
+		if gone(c.view, k.bundle) {
+			// No node says how far a sealed log goes, and this copy keeps those of
+			// its successors off the node until it has met the seal or a gap.
+			furthest = math.MaxUint64
+		}
+		if furthest > k.replica.Mark().Sequence {
 			k.catchUp(ctx, furthest)
 		}
 		k.claimIfDue(ctx, c)
