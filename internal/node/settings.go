@@ -37,3 +37,6 @@ func addressesOf(l config.Listen, pulsar, http net.Listener) broker.Addresses {
 	}
 	return addresses
 }
+
+// EngineMemory returns Pebble's share of node.memory, in bytes.
+func EngineMemory(memory config.Size) int64 { return divide(memory).engine }
