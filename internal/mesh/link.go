@@ -41,9 +41,9 @@ type link struct {
 	self    uint64
 	address string
 
-	peer, formerPeer uint64
-	generation       uint64
-	lives            uint64
+	peer       uint64
+	generation uint64
+	lives      uint64
 	life
 }
 
@@ -87,12 +87,10 @@ type verdict struct {
 }
 
 func (l *link) receive(s stamp, now time.Time) (v verdict) {
-	if s.from == l.formerPeer {
-		return v
-	}
 	if l.peer != 0 && s.from != l.peer {
-		// The peer has restarted, and has had nothing of this generation.
-		l.formerPeer, v.ended = l.peer, append(v.ended, l.sever())
+		// The peer has restarted, or this is a late envelope of its last process.
+		// Nothing tells which, so neither process is shut out for good.
+		v.ended = append(v.ended, l.sever())
 	}
 	l.peer = s.from
 	switch {
