@@ -45,7 +45,7 @@ func (m *Member) found(ctx context.Context, founders []node) error {
 	}
 	for _, b := range append(inherited, catalog.Bundle) {
 		mark := persistence.Mark{Bundle: b, Heir: m.id, Keepers: []persistence.Keeper{{Node: m.id, Ready: true}}}
-		if err := m.cfg.Store.Adopt(mark); err != nil {
+		if err := m.cfg.Store.Inherit(mark); err != nil {
 			return err
 		}
 	}

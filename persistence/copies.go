@@ -43,6 +43,20 @@ func (s *Store) Copy(b names.Bundle) (Mark, bool, error) {
 // Adopt makes what the store holds of a bundle its copy at the given mark.
 func (s *Store) Adopt(m Mark) error { return s.db.Set(copyKey(m.Bundle), m.encode(), pebble.Sync) }
 
+// Inherit is Adopt for a bundle that holds a single node's data. One that has
+// come of a split may still count its ledgers under a mark outside its range,
+// which a copy would leave behind.
+func (s *Store) Inherit(m Mark) error {
+	counter, stored, err := s.readMark(m.Bundle)
+	if err == nil && !stored {
+		err = s.db.Set(markKey(m.Bundle), counter.encode(), pebble.NoSync)
+	}
+	if err != nil {
+		return err
+	}
+	return s.Adopt(m)
+}
+
 // BeginCopy clears a bundle's place. Add pages to it, and then Adopt their mark.
 func (s *Store) BeginCopy(b names.Bundle) error {
 	return s.clear(b, records.Encode(&records.CopyMark{Namespace: b.Namespace, Bundle: records.BundleOf(b), Partial: true}))
