@@ -4,6 +4,7 @@
 //	make conformance
 //	make conformance ARGS="-run '^TestReaderSeek$' -v"
 //	make conformance ARGS="-group schema -waiting"
+//	make conformance ARGS="-cluster relay"
 //
 // The tests come from the version of the client that go.mod requires, and are
 // compiled in a temporary copy of its module. tests.txt lists those that need a
@@ -13,6 +14,10 @@
 // each test gets a process of its own and a new node with no data. It also
 // fixes the broker's ports. On Linux each test therefore runs in a network
 // namespace of its own, several at once; elsewhere they run one at a time.
+//
+// With -cluster each test gets three nodes, of which the first has those ports.
+// In the mode direct, lookups send the client to any of them. In the mode relay,
+// the first has listen.relay and is drained, so all traffic crosses to another.
 //
 // A test passes only if it prints its PASS line, skips nothing, and leaves a
 // node that stops cleanly. There are no retries.

@@ -10,18 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/geminga-mq/geminga/test/nodeproc"
 )
-
-// nodeSettings are what the suite takes for granted of its broker.
-var nodeSettings = nodeproc.Settings{
-	"listen.advertise":        "localhost",
-	"listen.pulsar":           pulsarPort,
-	"listen.http":             httpPort,
-	"broker.max_message_size": "1MiB",
-	"broker.key_shared":       "ranges",
-}
 
 // killGrace lets a test's own time limit strike first, because that one prints
 // where the test is stuck.
@@ -32,6 +21,7 @@ type job struct {
 	Test       string
 	TestBinary string
 	NodeBinary string
+	Topology   topology
 	ScratchDir string // the node's directory is made, and removed, under it
 	Limit      time.Duration
 }
@@ -55,17 +45,17 @@ func runHere(ctx context.Context, j job) result {
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // What stays goes with ScratchDir.
 
-	node, err := nodeproc.Start(ctx, j.NodeBinary, dir, nodeSettings)
+	b, err := j.Topology.start(ctx, j.NodeBinary, dir)
 	if err != nil {
 		return result{Failure: err.Error()}
 	}
 	started := time.Now()
 	output, exitErr := j.runTest(ctx)
 	r := result{Output: output, Elapsed: time.Since(started)}
-	if err := errors.Join(judge(j.Test, output, exitErr), node.Stop()); err != nil {
+	if err := errors.Join(judge(j.Test, output, exitErr), b.Stop()); err != nil {
 		r.Failure = err.Error()
 	}
-	r.NodeLog = node.Log()
+	r.NodeLog = b.Log()
 	return r
 }
 

@@ -22,6 +22,7 @@ var errFailed = errors.New("tests failed")
 
 type options struct {
 	selection selection
+	topology  topology
 	parallel  int
 	limit     time.Duration
 	isolate   bool
@@ -49,13 +50,19 @@ func main() {
 }
 
 func parseFlags() options {
-	var o options
+	o := options{topology: single}
 	flag.Func("run", "run only tests whose names match this `regexp`", func(s string) (err error) {
 		o.selection.pattern, err = regexp.Compile(s)
 		return err
 	})
 	flag.Func("group", "run only these comma-separated `groups` of tests.txt", func(s string) error {
 		o.selection.groups = append(o.selection.groups, strings.Split(s, ",")...)
+		return nil
+	})
+	flag.Func("cluster", "run against three nodes, in the `mode` direct, or relay to pass through one that owns nothing", func(s string) error {
+		if o.topology = topology(s); o.topology != direct && o.topology != relay {
+			return errors.New("want direct or relay")
+		}
 		return nil
 	})
 	flag.BoolVar(&o.selection.waiting, "waiting", false, "also run the tests of waiting.txt")
@@ -105,7 +112,7 @@ func run(ctx context.Context, o options) error {
 
 	r := &report{out: os.Stdout, verbose: o.verbose}
 	forEach(ctx, chosen, parallel, func(t test) {
-		j := job{Test: t.name, TestBinary: s.binary(t), NodeBinary: nodeBinary, ScratchDir: scratch, Limit: o.limit}
+		j := job{Test: t.name, TestBinary: s.binary(t), NodeBinary: nodeBinary, Topology: o.topology, ScratchDir: scratch, Limit: o.limit}
 		if res := runJob(ctx, j); ctx.Err() == nil {
 			r.add(t, res)
 		}

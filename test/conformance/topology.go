@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/admin"
+	"github.com/geminga-mq/geminga/test/nodeproc"
+)
+
+// A topology is what stands behind the suite's ports.
+type topology string
+
+const (
+	single topology = "single" // one node
+	direct topology = "direct" // three nodes, of which lookups name any
+	relay  topology = "relay"  // three nodes, of which the one dialled relays and owns no bundle
+)
+
+const (
+	clusterSize = 3
+	drainTime   = 30 * time.Second
+)
+
+// nodeSettings are what the suite takes for granted of every node.
+var nodeSettings = nodeproc.Settings{
+	"listen.advertise":        "localhost",
+	"broker.max_message_size": "1MiB",
+	"broker.key_shared":       "ranges",
+}
+
+// entranceSettings are those of the node that the suite dials.
+var entranceSettings = nodeproc.Settings{"listen.pulsar": pulsarPort, "listen.http": httpPort}
+
+// A broker is a running topology.
+type broker interface {
+	Stop() error
+	Log() string
+}
+
+func (t topology) start(ctx context.Context, binary, dir string) (broker, error) {
+	if t == single {
+		settings := maps.Clone(nodeSettings)
+		maps.Copy(settings, entranceSettings)
+		return nodeproc.Start(ctx, binary, dir, settings)
+	}
+	laidOut, err := nodeproc.NewCluster(binary, dir, clusterSize, nodeSettings)
+	if err != nil {
+		return nil, err
+	}
+	c, entrance := cluster{laidOut}, laidOut.Nodes[0]
+	entrance.Set(entranceSettings)
+	entrance.Set(nodeproc.Settings{"listen.relay": t == relay})
+	if err := c.Start(ctx); err != nil {
+		return nil, errors.Join(err, c.Kill())
+	}
+	if t == relay {
+		if err := drain(ctx, entrance); err != nil {
+			return nil, fmt.Errorf("drain the relaying node: %w\n%s", errors.Join(err, c.Kill()), c.Log())
+		}
+	}
+	return c, nil
+}
+
+type cluster struct{ *nodeproc.Cluster }
+
+// Log merges the nodes' logs by time.
+func (c cluster) Log() string {
+	type entry struct{ time, line string }
+	var entries []entry
+	for _, n := range c.Nodes {
+		var at string // The lines of a panic stay behind the last record.
+		for line := range strings.Lines(n.Log()) {
+			if strings.HasPrefix(line, `{"time":`) {
+				at, _, _ = strings.Cut(line, ",")
+				line = n.Name() + " " + line
+			}
+			entries = append(entries, entry{at, line})
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.time, b.time) })
+	var all strings.Builder
+	for _, e := range entries {
+		all.WriteString(e.line)
+	}
+	return all.String()
+}
+
+// drain returns once n owns nothing and knows that it is to stay so, since it is
+// n that chooses the first owner of each bundle that the test uses.
+func drain(ctx context.Context, n *nodeproc.Node) error {
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPut,
+		fmt.Sprintf("http://127.0.0.1:%d/api/v1/cluster/nodes/%s/drain", httpPort, n.Name()), nil)
+	if err != nil {
+		return err
+	}
+	req.Close = true // A pooled connection would outlive the node.
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("PUT %s: %s", req.URL, resp.Status)
+	}
+	for {
+		view, err := n.Status(ctx)
+		if err != nil {
+			return err
+		}
+		draining := slices.ContainsFunc(view.Nodes, func(v admin.NodeView) bool { return v.Name == n.Name() && v.Draining })
+		owns := slices.ContainsFunc(view.Bundles, func(b admin.BundleView) bool { return b.Owner == n.Name() })
+		if draining && !owns {
+			return nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
