@@ -45,7 +45,6 @@ type bundle struct {
 	bundleConfig
 	host    *kit.Host
 	journal *persistence.Journal // nil until recovered
-	early   []kit.Letter         // what came before then, and who asked
 	topics  map[uint64]*running
 	agenda  agenda
 	alarm   *kit.Alarm
@@ -75,15 +74,12 @@ type recovery struct {
 
 func (a *bundle) Start(h *kit.Host) {
 	a.host, a.alarm, a.gauge.alarm = h, h.NewAlarm(a.wake), h.NewAlarm(a.measure)
-	kit.Go(h, func(ctx context.Context) (r recovery, err error) {
+	kit.Recover(h, func(ctx context.Context) (r recovery, err error) {
 		if r.journal, err = persistence.OpenJournal(ctx, a.store, a.log, a.id, h); err == nil {
 			r.dues, err = r.journal.Dues()
 		}
 		return r, err
-	}, func(r recovery, err error) {
-		if err != nil {
-			panic(err)
-		}
+	}, func(r recovery) {
 		a.journal = r.journal
 		// A deleted topic keeps its due time until it is erased, and so is among these.
 		for _, due := range r.dues {
@@ -91,10 +87,6 @@ func (a *bundle) Start(h *kit.Host) {
 				a.schedule(due.Topic.Incarnation, due.At)
 			}
 		}
-		for _, early := range a.early {
-			a.handle(early.Message, early.To)
-		}
-		a.early = nil
 	})
 }
 
@@ -105,20 +97,12 @@ func (a *bundle) Stop() {
 }
 
 func (a *bundle) Receive(msg any) {
-	if a.journal == nil {
-		a.early = append(a.early, kit.Letter{To: a.host.Sender(), Message: msg})
-		return
-	}
-	a.handle(msg, a.host.Sender())
-}
-
-func (a *bundle) handle(msg any, sender kit.PID) {
 	switch msg := msg.(type) {
 	case activate:
 		if topic := a.run(msg.Topic.Key.Incarnation); topic != nil {
-			a.host.Send(sender, activeOrWhyNot(topic.Child, msg.Topic.Name.String()))
+			a.host.Reply(activeOrWhyNot(topic.Child, msg.Topic.Name.String()))
 		} else {
-			a.host.Send(sender, fault.New(fault.Unavailable, "%s is being moved, created or deleted; try again", msg.Topic.Name))
+			a.host.Reply(fault.New(fault.Unavailable, "%s is being moved, created or deleted; try again", msg.Topic.Name))
 		}
 	case topics.Resting:
 		if topic := a.topics[msg.Incarnation]; topic != nil {

@@ -26,7 +26,6 @@ type cursor struct {
 	Config
 	host     *kit.Host
 	progress *Progress // nil until recovered
-	early    []any     // what came before then
 	reported *Advanced
 }
 
@@ -36,16 +35,7 @@ func (c *cursor) Start(h *kit.Host) {
 		c.progress = NewProgress(c.Config.Start)
 		return
 	}
-	kit.Go(h, c.recover, func(progress *Progress, err error) {
-		if err != nil {
-			panic(err)
-		}
-		c.progress = progress
-		for _, msg := range c.early {
-			c.Receive(msg)
-		}
-		c.early = nil
-	})
+	kit.Recover(h, c.recover, func(progress *Progress) { c.progress = progress })
 }
 
 func (c *cursor) recover(ctx context.Context) (*Progress, error) {
@@ -63,10 +53,6 @@ func (c *cursor) recover(ctx context.Context) (*Progress, error) {
 }
 
 func (c *cursor) Receive(msg any) {
-	if c.progress == nil {
-		c.early = append(c.early, msg)
-		return
-	}
 	switch msg := msg.(type) {
 	case Load:
 		loaded := Loaded{c.progress.clone()}

@@ -26,8 +26,7 @@ func New(cfg Config) kit.Actor { return &topic{cfg: cfg, pairs: map[uint64]*pair
 type topic struct {
 	cfg    Config
 	host   *kit.Host
-	core   *core        // nil until recovered
-	early  []kit.Letter // what came before then, and who asked
+	core   *core // nil until recovered
 	writer *persistence.Writer
 	reader *persistence.Reader
 	pairs  map[uint64]*pair
@@ -49,12 +48,7 @@ func (a *topic) Start(h *kit.Host) {
 		return
 	}
 	a.writer = a.cfg.Journal.Open(persistence.Stream{Topic: a.cfg.Ref.Key})
-	kit.Go(h, a.recover, func(s *state, err error) {
-		if err != nil {
-			panic(err)
-		}
-		a.begin(s, a.cfg.Journal.NextLedger)
-	})
+	kit.Recover(h, a.recover, func(s *state) { a.begin(s, a.cfg.Journal.NextLedger) })
 }
 
 func (a *topic) recover(ctx context.Context) (*state, error) {
@@ -67,18 +61,10 @@ func (a *topic) recover(ctx context.Context) (*state, error) {
 
 func (a *topic) begin(s *state, nextLedger func() int64) {
 	a.core = newCore(a.cfg.Settings, a.cfg.Ref, a.cfg.Bundle, s, nextLedger, time.Now())
-	for _, early := range a.early {
-		a.core.handle(early.Message, early.To, time.Now())
-	}
-	a.early = nil
 	a.settle()
 }
 
 func (a *topic) Receive(msg any) {
-	if a.core == nil {
-		a.early = append(a.early, kit.Letter{To: a.host.Sender(), Message: msg})
-		return
-	}
 	a.core.handle(msg, a.host.Sender(), time.Now())
 	if a.core.writeIsFull() {
 		a.flush()

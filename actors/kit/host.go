@@ -35,6 +35,10 @@ type Host struct {
 	alarms   map[*Alarm]struct{} // those that are set
 	alive    context.Context
 	cancel   context.CancelFunc
+
+	sender     PID // of the message being received
+	recovering bool
+	held       []heldMessage
 }
 
 // continuation is work that an actor has posted to itself.
@@ -87,7 +91,7 @@ func (h *Host) deliver(msg any) {
 	case continuation:
 		msg()
 	default:
-		h.actor.Receive(msg)
+		h.handOver(msg, pidOf(h.ctx.Sender()))
 	}
 }
 
@@ -97,7 +101,7 @@ func (h *Host) terminated(who PID) {
 		c.exited()
 		return
 	}
-	h.actor.Receive(Terminated{Who: who})
+	h.handOver(Terminated{Who: who}, PID{})
 }
 
 func (h *Host) finish() {
@@ -121,7 +125,7 @@ func (h *Host) finish() {
 func (h *Host) Self() PID { return pidOf(h.self) }
 
 // Sender returns who waits for the answer to the current message, if anyone.
-func (h *Host) Sender() PID { return pidOf(h.ctx.Sender()) }
+func (h *Host) Sender() PID { return h.sender }
 
 // System returns the tree that the actor is in.
 func (h *Host) System() *System { return h.system }

@@ -20,7 +20,6 @@ type actor struct {
 
 	host *kit.Host
 	recovery
-	early []kit.Letter // what came before then, and who asked
 }
 
 type recovery struct {
@@ -31,15 +30,9 @@ type recovery struct {
 
 func (a *actor) Start(h *kit.Host) {
 	a.host = h
-	kit.Go(h, a.recover, func(r recovery, err error) {
-		if a.recovery = r; err != nil {
-			panic(err)
-		}
+	kit.Recover(h, a.recover, func(r recovery) {
+		a.recovery = r
 		a.catalog.publish(a.view.clone())
-		for _, early := range a.early {
-			a.run(early.Message, early.To)
-		}
-		a.early = nil
 	})
 }
 
@@ -60,25 +53,22 @@ func (a *actor) recover(ctx context.Context) (r recovery, err error) {
 type stop struct{}
 
 func (a *actor) Receive(msg any) {
-	if _, ok := msg.(stop); ok {
+	switch msg := msg.(type) {
+	case Command:
+		a.run(msg, a.host.Sender())
+	case stop:
 		a.host.Stop()
-		return
 	}
-	if a.view == nil {
-		a.early = append(a.early, kit.Letter{To: a.host.Sender(), Message: msg})
-		return
-	}
-	a.run(msg, a.host.Sender())
 }
 
 // run holds a refusal too until the disk has caught up, since its cause may be
 // a change that is not yet durable.
-func (a *actor) run(msg any, sender kit.PID) {
+func (a *actor) run(command Command, sender kit.PID) {
 	var (
 		write  persistence.Write
 		answer outcome
 	)
-	if change, err := msg.(Command).decide(a.view, time.Now()); err != nil {
+	if change, err := command.decide(a.view, time.Now()); err != nil {
 		answer.Refusal = fault.From(err)
 	} else if change.SizeVT() > 0 {
 		change.Version = a.view.version + 1
