@@ -26,8 +26,13 @@ type geminga struct {
 
 func (g geminga) command(at site) (*exec.Cmd, string, error) {
 	config := filepath.Join(at.dir, "node.yaml")
-	text := fmt.Sprintf("node: {data_dir: %q, min_free_disk: 0}\nlisten: {host: %s, pulsar: %d, http: %d}\n",
-		filepath.Join(at.dir, "data"), loopback, at.clientPort, at.httpPort)
+	text := fmt.Sprintf("node: {name: %s, data_dir: %q, min_free_disk: 0}\nlisten: {host: %s, pulsar: %d, http: %d}\n",
+		at.name, filepath.Join(at.dir, "data"), loopback, at.clientPort, at.httpPort)
+	if len(at.peers) > 1 {
+		// A balancer's moves would be taken for the ones that are measured.
+		text += fmt.Sprintf("cluster: {peers: [%s], port: %d, actor_port: %d, secret: %s, balancer: manual}\n",
+			at.peerList(""), at.peerPort, at.actorPort, at.secret)
+	}
 	return exec.Command(g.binary, "--config", config), "/readyz", os.WriteFile(config, []byte(text), 0o600)
 }
 

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
-	"strconv"
+	"path/filepath"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,12 +22,24 @@ const (
 	stallLimit = 30 * time.Second
 )
 
-// jetStream is one nats-server with a file stream, driven by nats.go.
-type jetStream struct{ binary string }
+// jetStream is nats-server with a file stream that has a replica on every node,
+// driven by nats.go.
+type jetStream struct {
+	binary string
+	fsync  bool // before each confirmation
+}
 
 func (j jetStream) command(at site) (*exec.Cmd, string, error) {
-	return exec.Command(j.binary, "--jetstream", "--store_dir", at.dir, "--addr", loopback,
-		"--port", strconv.Itoa(at.clientPort), "--http_port", strconv.Itoa(at.httpPort)), "/healthz", nil
+	config, sync := filepath.Join(at.dir, "nats.conf"), ""
+	if j.fsync {
+		sync = ", sync_interval: always"
+	}
+	text := fmt.Sprintf("server_name: %s\nlisten: \"%s:%d\"\nhttp: \"%[2]s:%[4]d\"\njetstream: {store_dir: %q%s}\n",
+		at.name, loopback, at.clientPort, at.httpPort, at.dir, sync)
+	if len(at.peers) > 1 {
+		text += fmt.Sprintf("cluster: {name: bench, listen: \"%s:%d\", routes: [%s]}\n", loopback, at.peerPort, at.peerList("nats://"))
+	}
+	return exec.Command(j.binary, "--config", config), "/healthz", os.WriteFile(config, []byte(text), 0o600)
 }
 
 func (jetStream) connect(ctx context.Context, at site, load *workload) (pipe, error) {
@@ -62,6 +75,7 @@ func (p *natsPipe) open(ctx context.Context, at site) (err error) {
 		Name:     natsStream,
 		Subjects: []string{natsSubject},
 		Storage:  jetstream.FileStorage,
+		Replicas: len(at.peers),
 	})
 	if err != nil {
 		return err

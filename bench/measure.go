@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"os/exec"
 	"time"
 
@@ -41,28 +40,22 @@ type sample struct {
 	cpuPerMessage float64 // seconds
 }
 
-func measure(ctx context.Context, sys system, load *workload, limit time.Duration) (sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+func measure(ctx context.Context, sys system, load *workload, o options) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, o.limit)
 	defer cancel()
-	at, err := newSite()
-	if err != nil {
-		return sample{}, err
-	}
-	defer func() { _ = os.RemoveAll(at.dir) }()
-
-	srv, err := startServer(ctx, sys, at)
+	f, err := startFleet(ctx, sys, o.nodes)
 	if err != nil {
 		return sample{}, err
 	}
 	time.Sleep(idleTime)
-	idleBytes, memoryErr := srv.residentBytes()
-	elapsed, transferErr := transfer(ctx, sys, at, load)
-	cpu, stopErr := srv.stop()
-	if err := errors.Join(memoryErr, transferErr, stopErr); err != nil {
-		return sample{}, srv.withLog(err)
+	idleBytes, memoryErr := total(f, (*server).residentBytes)
+	elapsed, transferErr := transfer(ctx, sys, f.sites[0], load)
+	cpu, err := f.end(errors.Join(memoryErr, transferErr))
+	if err != nil {
+		return sample{}, err
 	}
 	return sample{
-		ready:         srv.ready,
+		ready:         f.servers[0].ready,
 		idleBytes:     idleBytes,
 		rate:          float64(load.count) / elapsed.Seconds(),
 		cpuPerMessage: cpu.Seconds() / float64(load.count),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,42 +14,7 @@ import (
 	"time"
 )
 
-const (
-	loopback    = "127.0.0.1"
-	stopTimeout = 30 * time.Second
-)
-
-// A site is where one server runs: an empty directory and two free ports.
-type site struct {
-	dir                  string
-	clientPort, httpPort int
-}
-
-func newSite() (site, error) {
-	var ports [2]int
-	for i := range ports {
-		listener, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
-			return site{}, fmt.Errorf("find a free port: %w", err)
-		}
-		defer listener.Close() // Held until both are chosen, so that they differ.
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	dir, err := os.MkdirTemp("", "geminga-bench-")
-	return site{dir: dir, clientPort: ports[0], httpPort: ports[1]}, err
-}
-
-func (s site) clientURL(scheme string) string {
-	return fmt.Sprintf("%s://%s:%d", scheme, loopback, s.clientPort)
-}
-
-func (s site) get(ctx context.Context, path string) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s:%d%s", loopback, s.httpPort, path), nil)
-	if err != nil {
-		return nil, err
-	}
-	return http.DefaultClient.Do(req)
-}
+const stopTimeout = 30 * time.Second
 
 // A server is a broker's process.
 type server struct {
@@ -112,6 +76,21 @@ func (s *server) residentBytes() (int64, error) {
 	}
 	kibibytes, err := strconv.ParseInt(strings.TrimSpace(string(out)), 10, 64)
 	return kibibytes << 10, err
+}
+
+// cpuTime returns what the running server has used so far. It needs Linux: ps
+// counts only whole seconds.
+func (s *server) cpuTime() (time.Duration, error) {
+	const tick = 10 * time.Millisecond
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid))
+	if err != nil {
+		return 0, fmt.Errorf("read the server's CPU time: %w", err)
+	}
+	// The fields that follow the program's name, which may hold spaces.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	var user, system int64
+	_, err = fmt.Sscan(strings.Join(fields[11:], " "), &user, &system)
+	return time.Duration(user+system) * tick, err
 }
 
 // stop ends the server and returns the CPU time that it used.
