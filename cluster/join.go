@@ -230,6 +230,8 @@ func (m *Member) explainWait(ctx context.Context, fail context.CancelCauseFunc) 
 			return
 		case cause == nil && wait < reportInterval:
 			continue
+		case cause == nil && m.clusterID() == "" && heard >= max(m.cfg.Founders, m.cfg.Replicas):
+			cause = errors.New("all founders are here, and JetStream has yet to create the catalog's log")
 		case cause == nil && m.clusterID() == "":
 			cause = fmt.Errorf("a new cluster needs all of cluster.peers, and at least cluster.replicas nodes: %d, of which %d are here",
 				max(m.cfg.Founders, m.cfg.Replicas), heard)
