@@ -1,6 +1,7 @@
 package nodeproc
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,27 +25,41 @@ func Binary() (string, error) {
 	return buildOnce()
 }
 
-var buildOnce = sync.OnceValues(build)
+// Command returns a run of the geminga command line, which is built once per process.
+func Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	binary, err := buildCommandOnce()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env, cmd.SysProcAttr = environment(), dieWithParent()
+	return cmd, nil
+}
+
+var (
+	buildOnce        = sync.OnceValues(func() (string, error) { return build("geminga-node", "./cmd/node") })
+	buildCommandOnce = sync.OnceValues(func() (string, error) { return build("geminga", "./cmd/geminga") })
+)
 
 // build leaves the binary in the module's .cache directory, so that callers
 // need no TestMain to remove it.
-func build() (string, error) {
+func build(name, source string) (string, error) {
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/geminga-mq/geminga").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the node's source: %w; run inside the repository or set %s", err, BinaryVariable)
 	}
 	module := strings.TrimSpace(string(root))
 	dir := filepath.Join(module, ".cache", "nodeproc")
-	binary := filepath.Join(dir, "geminga-node")
+	binary := filepath.Join(dir, name)
 
 	// Test packages run side by side, so one may start the binary while
 	// another builds it. A rename never shows half a file.
 	draft := fmt.Sprintf("%s.%d", binary, os.Getpid())
-	cmd := exec.Command("go", "build", "-trimpath", "-o", draft, "./cmd/node")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", draft, source)
 	cmd.Dir = module
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the node: %w\n%s", err, out)
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)
 	}
 	return binary, os.Rename(draft, binary)
 }
