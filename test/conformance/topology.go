@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,7 +62,7 @@ func (t topology) start(ctx context.Context, binary, dir string) (broker, error)
 		return nil, errors.Join(err, c.Kill())
 	}
 	if t == relay {
-		if err := drain(ctx, entrance); err != nil {
+		if err := drain(ctx, entrance.Name()); err != nil {
 			return nil, fmt.Errorf("drain the relaying node: %w\n%s", errors.Join(err, c.Kill()), c.Log())
 		}
 	}
@@ -92,13 +93,32 @@ func (c cluster) Log() string {
 	return all.String()
 }
 
-// drain returns once n owns nothing and knows that it is to stay so, since it is
-// n that chooses the first owner of each bundle that the test uses.
-func drain(ctx context.Context, n *nodeproc.Node) error {
+// drain returns once the entrance owns nothing and knows that it is to stay so,
+// since it chooses the first owner of each bundle that the test uses.
+func drain(ctx context.Context, entrance string) error {
 	ctx, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPut,
-		fmt.Sprintf("http://127.0.0.1:%d/api/v1/cluster/nodes/%s/drain", httpPort, n.Name()), nil)
+	if err := callEntrance(ctx, http.MethodPut, "/nodes/"+entrance+"/drain", nil); err != nil {
+		return err
+	}
+	for {
+		var view admin.ClusterView
+		if err := callEntrance(ctx, http.MethodGet, "", &view); err != nil {
+			return err
+		}
+		draining := slices.ContainsFunc(view.Nodes, func(n admin.NodeView) bool { return n.Name == entrance && n.Draining })
+		owns := slices.ContainsFunc(view.Bundles, func(b admin.BundleView) bool { return b.Owner == entrance })
+		if draining && !owns {
+			return nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// callEntrance does without the node's AdminURL, which has the port that the
+// cluster was laid out with.
+func callEntrance(ctx context.Context, method, path string, answer any) error {
+	req, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("http://127.0.0.1:%d/api/v1/cluster%s", httpPort, path), nil)
 	if err != nil {
 		return err
 	}
@@ -108,19 +128,11 @@ func drain(ctx context.Context, n *nodeproc.Node) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusNoContent {
-		return fmt.Errorf("PUT %s: %s", req.URL, resp.Status)
+	switch {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return fmt.Errorf("%s %s: %s", method, req.URL.Path, resp.Status)
+	case answer == nil:
+		return nil
 	}
-	for {
-		view, err := n.Status(ctx)
-		if err != nil {
-			return err
-		}
-		draining := slices.ContainsFunc(view.Nodes, func(v admin.NodeView) bool { return v.Name == n.Name() && v.Draining })
-		owns := slices.ContainsFunc(view.Bundles, func(b admin.BundleView) bool { return b.Owner == n.Name() })
-		if draining && !owns {
-			return nil
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
+	return json.NewDecoder(resp.Body).Decode(answer)
 }
