@@ -56,7 +56,7 @@ cluster:
   advertise: ""             # the host that other nodes dial; default: listen.advertise
   secret: ""                # at least 16 bytes, the same on every node
   secret_file: ""           # this or secret, not both
-  replicas: 3               # copies of each bundle: 1 to 5, the same on every node
+  replicas: 3               # copies of each bundle: 1, 3 or 5, the same on every node
   balancer: load            # load | even | manual | one registered from Go
   split:                    # a bundle past any of these is split; 0 lifts a limit
     topics: 1000            # whose actors run

@@ -37,7 +37,7 @@ type bundleConfig struct {
 	log      persistence.Log
 	catalog  *catalog.Catalog
 	newTopic NewTopic
-	// report, if set, is told the bundle's load while it has any.
+	// report is told the bundle's load while it has any.
 	report func(balancer.Load)
 }
 
@@ -149,9 +149,7 @@ func (a *bundle) run(incarnation uint64) *running {
 		},
 	})
 	a.topics[incarnation] = topic
-	if a.report != nil {
-		a.gauge.alarm.Set(time.Now().Add(loadInterval))
-	}
+	a.gauge.alarm.Set(time.Now().Add(loadInterval))
 	return topic
 }
 

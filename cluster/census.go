@@ -30,6 +30,9 @@ type heartbeat struct {
 	Leaving, Gone bool
 	Refusal       *fault.Error // why its disk takes no sends
 
+	// Removed are the ids that must not come back. They no longer have a catalog to tell them.
+	Removed []string
+
 	Copies map[uint32]progress
 	Owned  map[uint32]*ownership
 }

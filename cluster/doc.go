@@ -15,5 +15,5 @@
 // also runs the steward, which admits members, finishes splits and balances.
 //
 // Heartbeats are only hints. The log alone decides who owns a bundle, so a wrong
-// suspicion costs a reconnect, and never data. docs/architecture.md has the rules.
+// suspicion costs a reconnect, and never data. docs/replication.md has the rules.
 package cluster

@@ -96,7 +96,14 @@ func (m *Member) createLog(ctx context.Context, nodes []node, log *persistence.J
 // birth creates a bundle's log and then records it. Whoever records it first
 // has named its first keepers.
 func (m *Member) birth(ctx context.Context, b names.Bundle, empty bool) error {
-	c := m.census()
+	// A view from before the bundle's birth could have its retired log made again, empty.
+	if err := m.Sync(ctx); err != nil {
+		return err
+	}
+	view, c := m.catalog.View(), m.census()
+	if _, logged := view.Log(b); logged || gone(view, b) {
+		return nil
+	}
 	log := catalog.Log{Bundle: b}
 	if empty {
 		log.FirstKeepers = firstKeepers(c, b, m.cfg.Replicas)

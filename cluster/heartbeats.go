@@ -65,6 +65,9 @@ func (m *Member) identity() *heartbeat {
 func (m *Member) heartbeat() *heartbeat {
 	beat := m.identity()
 	beat.Placement, beat.Leaving, beat.Refusal = m.placement.PID(), m.leaving.Load(), m.cfg.Refusal()
+	for _, n := range m.census().where(node.removed) {
+		beat.Removed = append(beat.Removed, n.ID)
+	}
 	beat.Copies, beat.Owned = map[uint32]progress{}, map[uint32]*ownership{}
 	for _, k := range m.allKeepers() {
 		k.shared.Lock()
@@ -108,6 +111,8 @@ func conflict(me, other *heartbeat) error {
 	case me.Cluster != "" && other.Cluster != "" && other.Cluster != me.Cluster:
 		return fmt.Errorf("the data directory belongs to another cluster (%s) than node %s does (%s); mend cluster.peers, or use an empty node.data_dir",
 			me.Cluster, other.Name, other.Cluster)
+	case slices.Contains(other.Removed, me.ID):
+		return errRemoved
 	case other.ID == me.ID:
 		return fmt.Errorf("node %s is running on a copy of this data directory; use an empty node.data_dir", other.Name)
 	case other.Name == me.Name:

@@ -145,9 +145,9 @@ func (m *Member) hear(beat *heartbeat, fail context.CancelCauseFunc) {
 	me := m.identity()
 	me.HasData = me.HasData && me.Cluster == ""
 	switch err := conflict(me, beat); {
-	case err == nil:
+	case err == nil, errors.Is(err, errRemoved) && m.joined.Load():
 		m.roster.hear(beat, m.catalog.View(), time.Now())
-	case me.Cluster == "":
+	case me.Cluster == "", errors.Is(err, errRemoved):
 		fail(err)
 	}
 }
@@ -236,7 +236,7 @@ func (m *Member) explainWait(ctx context.Context, fail context.CancelCauseFunc) 
 			cause = fmt.Errorf("a new cluster needs all of cluster.peers, and at least cluster.replicas nodes: %d, of which %d are here",
 				max(m.cfg.Founders, m.cfg.Replicas), heard)
 		case cause == nil:
-			cause = fmt.Errorf("%d nodes are here, and the catalog needs a majority of the members", heard)
+			cause = fmt.Errorf("the catalog is not served yet, which takes an election and a majority of the members; nodes here: %d", heard)
 		}
 		m.cfg.Log.Warn("waiting for the cluster", "cause", cause)
 	}

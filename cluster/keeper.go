@@ -67,7 +67,7 @@ type shared struct {
 
 func (m *Member) newKeeper(b names.Bundle) *keeper {
 	return &keeper{
-		member: m, bundle: b, chain: m.chain(b), log: m.cfg.Log.With("bundle", b.Number),
+		member: m, bundle: b, chain: m.chain(b), log: m.cfg.Log.With("bundle", m.catalog.View().NameOf(b), "number", b.Number),
 		offers: make(chan offer), poke: make(chan struct{}, 1), heirs: make(chan string, 1), frames: make(chan struct{}, 1),
 	}
 }

@@ -56,7 +56,8 @@ func (lookup) RemovePid(*protocluster.ClusterIdentity, *actor.PID) {}
 func (lookup) Setup(*protocluster.Cluster, []string, bool)         {}
 func (lookup) Shutdown()                                           {}
 
-// Find implements Placement.
+// Find implements Placement. The cluster's lookup can neither wait nor say why it
+// has failed, so when it does, the rest of this does both.
 func (m *Member) Find(ctx context.Context, topic names.Ref) (found kit.PID, err error) {
 	if pid := m.actors.Get(topic.Name.String(), topicKind); pid != nil {
 		return kit.PID{Address: pid.Address, ID: pid.Id}, nil

@@ -206,14 +206,14 @@ func (m *Member) SafeToStop(ctx context.Context, name string) error {
 		}
 		_, says := c.owner(b.Number)
 		if says == nil {
-			return unsafe("bundle %d would still have no owner", b.Number)
+			return unsafe("bundle %s would still have no owner", c.view.NameOf(b))
 		}
 		ready := slices.DeleteFunc(slices.Clone(others), func(other node) bool {
 			k, _ := persistence.FindKeeper(says.Keepers, other.ID)
 			return !k.Ready || !other.holds(b)
 		})
 		if len(ready) <= m.cfg.Replicas/2 {
-			return unsafe("bundle %d would have %d ready keepers", b.Number, len(ready))
+			return unsafe("bundle %s would have %d of %d keepers ready", c.view.NameOf(b), len(ready), m.cfg.Replicas)
 		}
 	}
 	return m.logsSurvive(ctx, n, unsafe)

@@ -45,7 +45,7 @@ type URLs struct{ Pulsar, HTTP string }
 type Status struct {
 	Replicas int
 	Nodes    []NodeStatus
-	Bundles  []BundleStatus // those in use
+	Bundles  []BundleStatus // in a cluster, only those in use
 }
 
 // A NodeStatus describes a member.

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/balancer"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
@@ -28,13 +30,15 @@ type SingleConfig struct {
 type Single struct {
 	cfg   SingleConfig
 	child *kit.Child
+	loads *sync.Map // the balancer.Load of each running names.Bundle
 }
 
 // StartSingle runs the placement actor, and with it every bundle that may have
 // housekeeping to do.
 func StartSingle(cfg SingleConfig) *Single {
-	return &Single{cfg: cfg, child: cfg.System.Spawn(kit.Spec{Kind: "placement", Name: "placement", New: func() kit.Actor {
-		return &soleHost{cfg: cfg, bundles: map[names.Bundle]*hosted{}}
+	loads := new(sync.Map)
+	return &Single{cfg: cfg, loads: loads, child: cfg.System.Spawn(kit.Spec{Kind: "placement", Name: "placement", New: func() kit.Actor {
+		return &soleHost{cfg: cfg, loads: loads, bundles: map[names.Bundle]*hosted{}}
 	}})}
 }
 
@@ -79,7 +83,11 @@ func (s *Single) Status() Status {
 	name := s.cfg.Store.Node()
 	status := Status{Replicas: 1, Nodes: []NodeStatus{{Name: name, Version: version.String(), Alive: true, URLs: s.cfg.URLs}}}
 	for _, b := range s.cfg.Catalog.View().Bundles() {
-		status.Bundles = append(status.Bundles, BundleStatus{Namespace: b.Of, Range: b.Range, Owner: name, Keepers: []string{name}})
+		one := BundleStatus{Namespace: b.Of, Range: b.Range, Owner: name, Keepers: []string{name}}
+		if load, ok := s.loads.Load(b.Bundle); ok {
+			one.Load = load.(balancer.Load)
+		}
+		status.Bundles = append(status.Bundles, one)
 	}
 	return status
 }
@@ -105,6 +113,7 @@ type (
 // soleHost supervises a single node's bundles.
 type soleHost struct {
 	cfg     SingleConfig
+	loads   *sync.Map
 	host    *kit.Host
 	bundles map[names.Bundle]*hosted
 }
@@ -159,7 +168,9 @@ func (a *soleHost) run(b names.Bundle) *hosted {
 	running := &hosted{}
 	running.child = a.host.Spawn(bundleSpec(bundleConfig{
 		id: b, store: a.cfg.Store, log: a.cfg.Log, catalog: a.cfg.Catalog, newTopic: a.cfg.NewTopic,
+		report: func(load balancer.Load) { a.loads.Store(b, load) },
 	}, func() {
+		a.loads.Delete(b)
 		delete(a.bundles, b)
 		a.runAll(b.Namespace)
 		for _, asker := range running.waiting {
@@ -207,6 +218,7 @@ func (a *soleHost) erase(namespace uint32) {
 	for b, running := range a.bundles {
 		if b.Namespace == namespace {
 			running.child.Stop()
+			a.loads.Delete(b)
 			delete(a.bundles, b)
 		}
 	}

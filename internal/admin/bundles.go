@@ -83,6 +83,9 @@ func (s *server) splitBundle(r *http.Request, b namedBundle) (any, error) {
 		return nil, fault.New(fault.Unsupported,
 			"split algorithm %.80q: use range_equally_divide, topic_count_equally_divide or specified_positions_divide", algorithm)
 	}
+	if planned := s.Broker.Catalog.View().Children(b.Bundle); len(planned) > 0 && planned[1].Range.Lo != at {
+		return nil, fault.New(fault.Exists, "bundle %s is already being split at %d; ask for that position to finish it", b.Range, planned[1].Range.Lo)
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), moveTime)
 	defer cancel()
 	return nil, s.Broker.Placement.Split(ctx, b.Bundle, at)

@@ -24,7 +24,8 @@ func (s *server) routeTenants() {
 
 func (s *server) getTenant(_ *http.Request, name string) (any, error) {
 	tenant, err := s.Broker.Catalog.View().Tenant(name)
-	return tenantData{AdminRoles: list(tenant.AdminRoles), AllowedClusters: list(tenant.Clusters)}, err
+	// There is one cluster, whatever it was called when the tenant was stored.
+	return tenantData{AdminRoles: list(tenant.AdminRoles), AllowedClusters: []string{s.Broker.Cluster}}, err
 }
 
 func (s *server) putTenant(r *http.Request, name string) (any, error) {

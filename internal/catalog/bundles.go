@@ -46,6 +46,14 @@ func (v *View) Children(b names.Bundle) (children []names.Bundle) {
 	return children
 }
 
+// NameOf returns what operators know a bundle by.
+func (v *View) NameOf(b names.Bundle) string {
+	if b == Bundle {
+		return "catalog"
+	}
+	return v.namespaceOf(b.Namespace).GetName() + "/" + b.Range.String()
+}
+
 // Splitting lists the bundles that have Children.
 func (v *View) Splitting() (parents []names.Bundle) {
 	for ns := range v.namespaces.under("") {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -74,6 +75,14 @@ func (d devCluster) supervise(ctx context.Context, i int, secret string, out, lo
 	if err != nil {
 		return err
 	}
+	// Another node on this port would answer for one that has failed to start.
+	taken, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", d.http+i))
+	if err == nil {
+		err = taken.Close()
+	}
+	if err != nil {
+		return fmt.Errorf("%w; stop what uses that port, or change --http-port", err)
+	}
 	for {
 		cmd := exec.CommandContext(ctx, self, "node")
 		cmd.Env, cmd.Stderr = append(os.Environ(), d.settings(i, secret)...), logs
@@ -123,12 +132,15 @@ func (d devCluster) settings(i int, secret string) []string {
 			peers = append(peers, fmt.Sprintf("127.0.0.1:%d", d.clusterPorts+2*j))
 		}
 	}
-	name := fmt.Sprintf("n%d", i+1)
+	name, replicas := fmt.Sprintf("n%d", i+1), 3
+	if d.nodes < replicas {
+		replicas = 1
+	}
 	return []string{
 		"GEMINGA_NODE_NAME=" + name, "GEMINGA_NODE_DATA_DIR=" + filepath.Join(d.dir, name), "GEMINGA_LISTEN_HOST=127.0.0.1",
 		fmt.Sprint("GEMINGA_LISTEN_PULSAR=", d.pulsar+i), fmt.Sprint("GEMINGA_LISTEN_HTTP=", d.http+i),
 		fmt.Sprint("GEMINGA_CLUSTER_PORT=", d.clusterPorts+2*i), fmt.Sprint("GEMINGA_CLUSTER_ACTOR_PORT=", d.clusterPorts+2*i+1),
 		"GEMINGA_CLUSTER_PEERS=" + strings.Join(peers, ","), "GEMINGA_CLUSTER_SECRET=" + secret,
-		fmt.Sprint("GEMINGA_CLUSTER_REPLICAS=", min(d.nodes, 3)),
+		fmt.Sprint("GEMINGA_CLUSTER_REPLICAS=", replicas),
 	}
 }

@@ -51,7 +51,7 @@ with nodes whose directories are empty.`,
 }
 
 func warn(out io.Writer, s node.Salvage) {
-	fmt.Fprintf(out, "Node %s has a copy of %d bundles. These may be lost:\n", s.Node, s.Kept)
+	fmt.Fprintf(out, "Bundles that node %s has a copy of: %d. These may be lost:\n", s.Node, s.Kept)
 	fmt.Fprintln(out, "  - the sends, acks and changes of about its last second in the cluster, and all since")
 	for _, bundle := range s.Lost {
 		fmt.Fprintf(out, "  - every message and subscription in %s, of which it has no copy\n", bundle)

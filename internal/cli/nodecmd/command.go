@@ -35,6 +35,9 @@ Flags override variables such as GEMINGA_LISTEN_HTTP, which override the file.`,
 				return err
 			}
 			if check {
+				if _, err := cfg.Cluster.ReadSecret(); err != nil {
+					return err
+				}
 				return cfg.WriteYAML(cmd.OutOrStdout())
 			}
 			limitMemory(cfg.Node.Memory)
