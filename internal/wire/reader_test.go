@@ -103,8 +103,6 @@ func malformedFrames() map[string][]byte {
 		"mistyped metadata":       sendFrame(&pb.Send{}, Seal(sized([]byte{0x1a, 0}))),
 		"empty batch":             withMetadata(&pb.Metadata{BatchSize: new(int32(0))}),
 		"huge batch":              withMetadata(&pb.Metadata{BatchSize: new(int32(1 << 30))}),
-		"chunk past the last":     withMetadata(&pb.Metadata{ChunkCount: 2, ChunkIndex: 2}),
-		"chunk before the first":  withMetadata(&pb.Metadata{ChunkCount: 2, ChunkIndex: -1}),
 	}
 }
 

@@ -91,8 +91,6 @@ func (d *sendDecoder) entry(send *Send) error {
 	switch {
 	case send.Messages < 1 || send.Messages > entry.MaxMessages:
 		return malformed("a batch claims %d messages, and may hold 1 to %d", send.Messages, entry.MaxMessages)
-	case m.ChunkCount > 1 && (m.ChunkIndex < 0 || m.ChunkIndex >= m.ChunkCount):
-		return malformed("a send claims to be chunk %d of %d", m.ChunkIndex, m.ChunkCount)
 	case m.Marker != nil:
 		send.Refusal = errMarker
 	}

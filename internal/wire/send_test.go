@@ -73,6 +73,7 @@ func TestChunksOfOneMessageShareAnID(t *testing.T) {
 	require.Equal(t, entry.Chunk{Message: chunk("a", 0, 2).Message, Index: 1, Count: 2}, chunk("a", 1, 2))
 	require.NotEqual(t, chunk("a", 0, 2), chunk("b", 0, 2))
 	require.Zero(t, chunk("a", 0, 1))
+	require.False(t, chunk("a", 4, 4).More(), "a chunk past the last is for its consumer to discard")
 }
 
 func TestKeysHashAsInPulsar(t *testing.T) {

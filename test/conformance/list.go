@@ -27,6 +27,12 @@ type test struct {
 	waiting string // why it does not run by default; empty if it does
 }
 
+// timed reports whether the test fails on a delay of 100 ms or less, and so must
+// have the machine to itself.
+func (t test) timed() bool {
+	return t.name == "TestBatchMessageFlushing" || t.name == "TestNegativeAckPrecisionBitCnt"
+}
+
 // parseList joins the texts of tests.txt and waiting.txt.
 func parseList(testsText, waitingText string) ([]test, error) {
 	var tests []test

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -111,12 +112,14 @@ func run(ctx context.Context, o options) error {
 	}
 
 	r := &report{out: os.Stdout, verbose: o.verbose}
-	forEach(ctx, chosen, parallel, func(t test) {
+	runTest := func(t test) {
 		j := job{Test: t.name, TestBinary: s.binary(t), NodeBinary: nodeBinary, Topology: o.topology, ScratchDir: scratch, Limit: o.limit}
 		if res := runJob(ctx, j); ctx.Err() == nil {
 			r.add(t, res)
 		}
-	})
+	}
+	forEach(ctx, slices.DeleteFunc(slices.Clone(chosen), test.timed), parallel, runTest)
+	forEach(ctx, slices.DeleteFunc(slices.Clone(chosen), func(t test) bool { return !t.timed() }), 1, runTest)
 	r.finish(held)
 	switch {
 	case ctx.Err() != nil:
