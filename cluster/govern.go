@@ -141,8 +141,9 @@ func (u *upkeep) logBytes() uint64 {
 func (k *keeper) keepUp(ctx context.Context, r review) {
 	u, now := &k.tenure.upkeep, time.Now()
 	last := u.latest.Load()
-	// A leader on this node saves every frame a hop. Idle bundles do without.
-	if last != nil && last.Leader != r.self && slices.Contains(last.Current, r.self) &&
+	// A leader on this node saves every frame a hop. Idle bundles do without, and
+	// so does a log with a replica down, where a change that fails costs an election.
+	if last != nil && last.Leader != r.self && slices.Contains(last.Current, r.self) && len(last.Current) == last.Replicas &&
 		now.Sub(u.led) > leadInterval && u.written > last.written && !r.me().Leaving {
 		u.led = now
 		k.lead(ctx)
