@@ -56,7 +56,7 @@ func (l *load) start(clients rig.Clients) (stop func()) {
 		// The Go client numbers batches by itself, so a new one could not repeat them.
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{
 			Topic: topic, Name: name, DisableBatching: l.deduplicated, SendTimeout: rig.Patience,
-			MaxPendingMessages: 2, BatchingMaxPublishDelay: time.Millisecond, MaxReconnectToBroker: &noReconnects,
+			BatchingMaxPublishDelay: time.Millisecond, MaxReconnectToBroker: &noReconnects,
 		})
 		require.NoError(l.t, err)
 		first := l.senders[name].next
@@ -86,14 +86,22 @@ func (l *load) start(clients rig.Clients) (stop func()) {
 // send begins by repeating what had no receipt at the last crash.
 func (l *load) send(ctx context.Context, producer pulsar.Producer, first int64) {
 	name := producer.Name()
-	for sequence := first; ctx.Err() == nil; sequence++ {
+	// The client's own limit will not do: cancelling a send that waits for it
+	// deadlocks the connection.
+	pending := make(chan struct{}, 2)
+	for sequence := first; ; sequence++ {
+		select {
+		case pending <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
 		payload := fmt.Sprintf("%s-%d", name, sequence)
 		msg := &pulsar.ProducerMessage{Payload: []byte(payload)}
 		if l.deduplicated {
 			msg.SequenceID = new(sequence)
 		}
-		// Cancelling a send that waits for room deadlocks the Go client's connection.
-		producer.SendAsync(context.WithoutCancel(ctx), msg, func(at pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
+		producer.SendAsync(ctx, msg, func(at pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
+			<-pending
 			l.note(func() {
 				// The history thaws for the next round, which this answer is no part of.
 				if ctx.Err() == nil && assert.NoError(l.t, err) {
