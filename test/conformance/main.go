@@ -111,14 +111,19 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 
-	r := &report{out: os.Stdout, verbose: o.verbose}
+	r, nodeDirs := &report{out: os.Stdout, verbose: o.verbose}, scratch
 	runTest := func(t test) {
-		j := job{Test: t.name, TestBinary: s.binary(t), NodeBinary: nodeBinary, Topology: o.topology, ScratchDir: scratch, Limit: o.limit}
+		j := job{Test: t.name, TestBinary: s.binary(t), NodeBinary: nodeBinary, Topology: o.topology, ScratchDir: nodeDirs, Limit: o.limit}
 		if res := runJob(ctx, j); ctx.Err() == nil {
 			r.add(t, res)
 		}
 	}
 	forEach(ctx, slices.DeleteFunc(slices.Clone(chosen), test.timed), parallel, runTest)
+	// One fsync behind the disk's other writes can outlast a timed test's deadline.
+	if inMemory, err := os.MkdirTemp("/dev/shm", "geminga-conformance-"); err == nil {
+		defer func() { _ = os.RemoveAll(inMemory) }()
+		nodeDirs = inMemory
+	}
 	forEach(ctx, slices.DeleteFunc(slices.Clone(chosen), func(t test) bool { return !t.timed() }), 1, runTest)
 	r.finish(held)
 	switch {
