@@ -32,7 +32,7 @@ type end struct {
 	actor, out recorder
 }
 
-func newEnd(t *testing.T, address string) *end {
+func newEnd(t testing.TB, address string) *end {
 	log := slog.New(slog.DiscardHandler)
 	system, e := kit.NewSystem(log), &end{}
 	t.Cleanup(system.Close)
