@@ -1,9 +1,12 @@
 package main
 
 import (
+	"encoding/json"
+	"encoding/xml"
 	"errors"
-	"strings"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -34,12 +37,68 @@ func TestReceiptsSettleOnTheLastConfirmationOrTheFirstFailure(t *testing.T) {
 	require.ErrorIs(t, r.wait(t.Context()), refused)
 }
 
+func twoRounds() result {
+	return result{Name: "node", Title: "1 < 2", Series: []series{
+		{"geminga", "A", []sample{{Rate: 3000}, {Rate: 1000}}},
+		{"other", "B", []sample{{Rate: 1000}, {Rate: 2000}}},
+	}}
+}
+
 func TestRatiosAreTakenWithinRounds(t *testing.T) {
-	var out strings.Builder
-	require.NoError(t, writeTable(&out, []series{
-		{"a", []sample{{rate: 300}, {rate: 100}}},
-		{"b", []sample{{rate: 100}, {rate: 200}}},
-	}))
-	require.Contains(t, strings.Join(strings.Fields(out.String()), " "),
-		"rate, messages/s 200 (100–300) 150 (100–200) 1.75 (0.50–3.00)")
+	held := twoRounds()
+	require.Contains(t, held.table(), "| A | 2,000 (1,000–3,000) |  |\n| B | 1,500 (1,000–2,000) | 1.75 (0.50–3.00) |\n")
+	held.AgainstFirst = true
+	require.Contains(t, held.table(), "| 1.17 (0.33–2.00) |")
+}
+
+func TestAReportSurvivesJSONAndDrawsAsXML(t *testing.T) {
+	saved := report{Machine: "m", Results: []result{twoRounds()}}
+	text, err := json.Marshal(saved)
+	require.NoError(t, err)
+	var read report
+	require.NoError(t, read.merge(text))
+	require.NoError(t, read.merge(text))
+	require.Equal(t, saved, read)
+	require.ErrorContains(t, read.merge([]byte(`{"cases": [{"name": "x"}]}`)), "lacks rounds")
+
+	svg, err := read.chart()
+	require.NoError(t, err)
+	var drawn struct {
+		Texts []string `xml:"g>text"`
+	}
+	require.NoError(t, xml.Unmarshal(svg, &drawn))
+	require.Equal(t, []string{"1 < 2", "A", "2,000", "B", "1,500"}, drawn.Texts)
+}
+
+func TestArrivalsCatchDisorderAndDuplicates(t *testing.T) {
+	keyed := newArrivals(2, true)
+	require.False(t, keyed.begunKeysHave(4))
+	require.NoError(t, keyed.add(1))
+	require.False(t, keyed.begunKeysHave(4))
+	require.NoError(t, keyed.add(3))
+	require.True(t, keyed.begunKeysHave(4))
+	require.ErrorContains(t, keyed.add(2), "in place of message 0")
+
+	shared := newArrivals(2, false)
+	require.NoError(t, shared.add(200))
+	require.ErrorContains(t, shared.add(200), "twice")
+}
+
+func TestAStallCountsInEveryMessageThatItHeldUp(t *testing.T) {
+	f, began := &flow{job: job{pace: time.Millisecond}}, time.Now()
+	p50, p99 := f.latencies(began, slices.Repeat([]time.Time{began.Add(time.Second)}, 1000))
+	require.InDelta(t, 451, p50, 0.01)
+	require.InDelta(t, 892, p99, 0.01)
+}
+
+func TestCasesAndSystemsAreChosenByName(t *testing.T) {
+	chosen, err := choose(contests(options{}), "node,cluster-1k", "rabbitmq")
+	require.NoError(t, err)
+	require.Len(t, chosen, 1)
+	require.Equal(t, "node-100", chosen[0].name)
+
+	_, err = choose(contests(options{}), "nod", "")
+	require.ErrorContains(t, err, `-cases: "nod" is unknown`)
+	_, err = choose(contests(options{}), "crowd", "rabbitmq")
+	require.ErrorContains(t, err, "choose from geminga-exclusive")
 }

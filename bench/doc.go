@@ -1,27 +1,18 @@
-// Bench measures a Geminga node beside other brokers on the same machine.
+// Bench measures Geminga beside other brokers on the same machine.
 //
-//	make bench
-//	make bench ARGS="-size 128 -batching=false -systems geminga"
-//	make bench ARGS="-nodes 3 -count 100000 -rounds 3 -systems geminga,jetstream,jetstream-fsync"
+//	make bench ARGS="-json figures.json -chart rates.svg"
+//	make bench ARGS="-cases node-100,latency -systems geminga,jetstream-fsync"
 //	make bench ARGS="-trial failover -rounds 9"
 //
-// In each round every system gets a new process on loopback and an empty
-// directory, and the order of the systems turns from round to round. It reports:
+// Each case prints a Markdown table. docs/performance.md has the method.
 //
-//   - ready: from exec until the server's health route answers 200.
-//   - idle memory: the server's resident set two seconds later.
-//   - rate: incompressible messages sent by one asynchronous producer while one
-//     consumer, on another connection, checks and acks each. The clock stops
-//     when every send is confirmed and the server reports nothing unacked.
-//   - server CPU: user and system time of the process's whole life.
-//
-// Each system runs on its defaults, and those differ. Geminga confirms a send
-// after fsync, JetStream before. Pulsar's client packs messages into batches and
-// groups its acks, while the NATS client frames each by itself;
-// -batching=false turns Pulsar's batches off.
-//
-// The system jetstream-fsync also confirms after fsync. With -nodes 3 every
-// message has three replicas, and memory and CPU are those of all servers.
+//   - node, cluster: the rate of one node and of three, at 1 KB and at 100 B.
+//   - unbatched: the same without the client's batches, and so what they are worth.
+//   - latency: to the receipt and to the delivery, at 1,000 messages a second.
+//   - crowd: 100 producers, with an Exclusive, a Shared or a Key_Shared subscription.
+//   - stalled: the rate of 19 Key_Shared consumers while the 20th takes nothing.
+//   - steady: the rate over a minute, in which Pebble flushes and compacts.
+//   - footprint: the time from exec until a server serves, and its idle memory.
 //
 // A -trial measures a cluster of three Geminga nodes alone, through a client with
 // the default timeouts and backoff. A pause is the longest time between two
@@ -39,6 +30,6 @@
 // in memory, fsync costs nothing.
 //
 // This is a module of its own so that Geminga does not depend on its peers. To
-// add a peer, implement [system]; to add a figure, extend [sample] and
-// [figures].
+// add a peer, implement [broker] and enter it in [contests]; to add a figure,
+// extend [sample] and [figures].
 package main

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
@@ -16,9 +17,11 @@ import (
 const (
 	pulsarTopic        = "bench"
 	pulsarSubscription = "bench"
+	// defaultReceiverQueue is the client's own.
+	defaultReceiverQueue = 1000
 )
 
-// geminga is one node, driven by Pulsar's official Go client.
+// geminga is driven by Pulsar's official Go client.
 type geminga struct {
 	binary   string
 	batching bool
@@ -36,8 +39,14 @@ func (g geminga) command(at site) (*exec.Cmd, string, error) {
 	return exec.Command(g.binary, "--config", config), "/readyz", os.WriteFile(config, []byte(text), 0o600)
 }
 
-func (g geminga) connect(_ context.Context, at site, load *workload) (pipe, error) {
-	p := &pulsarPipe{at: at, load: load}
+func (g geminga) connect(_ context.Context, at site, f *flow) (pipe, error) {
+	p := &pulsarPipe{at: at, flow: f}
+	p.answered = func(_ pulsar.MessageID, msg *pulsar.ProducerMessage, err error) {
+		f.confirm(numberOf(msg.Payload), err)
+	}
+	for key := range f.keys {
+		p.keys = append(p.keys, fmt.Sprint("key-", key))
+	}
 	if err := p.open(g.batching); err != nil {
 		p.close()
 		return nil, fmt.Errorf("connect to the node: %w", err)
@@ -45,16 +54,20 @@ func (g geminga) connect(_ context.Context, at site, load *workload) (pipe, erro
 	return p, nil
 }
 
+// A pulsarPipe has a connection for each producer and each consumer.
 type pulsarPipe struct {
-	at       site
-	load     *workload
-	clients  []pulsar.Client
-	producer pulsar.Producer
-	consumer pulsar.Consumer
+	at        site
+	flow      *flow
+	keys      []string
+	answered  func(pulsar.MessageID, *pulsar.ProducerMessage, error)
+	clients   []pulsar.Client
+	producers []pulsar.Producer
+	consumers []pulsar.Consumer
 }
 
-func (p *pulsarPipe) open(batching bool) (err error) {
-	for range 2 {
+func (p *pulsarPipe) open(batching bool) error {
+	j := p.flow.job
+	for range j.consumers + j.producers {
 		client, err := pulsar.NewClient(pulsar.ClientOptions{
 			URL:              p.at.clientURL("pulsar"),
 			Logger:           log.DefaultNopLogger(),
@@ -65,52 +78,73 @@ func (p *pulsarPipe) open(batching bool) (err error) {
 		}
 		p.clients = append(p.clients, client)
 	}
-	p.consumer, err = p.clients[0].Subscribe(pulsar.ConsumerOptions{
-		Topic:             pulsarTopic,
-		SubscriptionName:  pulsarSubscription,
-		ReceiverQueueSize: p.load.window,
-	})
-	if err != nil {
-		return err
-	}
-	p.producer, err = p.clients[1].CreateProducer(pulsar.ProducerOptions{
-		Topic:              pulsarTopic,
-		MaxPendingMessages: p.load.window,
-		DisableBatching:    !batching,
-	})
-	return err
-}
-
-func (p *pulsarPipe) produce(ctx context.Context) error {
-	receipts := newReceipts(p.load.count)
-	record := func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { receipts.record(err) }
-	for i := 0; i < p.load.count && ctx.Err() == nil && !receipts.settled(); i++ {
-		p.producer.SendAsync(ctx, &pulsar.ProducerMessage{Payload: p.load.message(i)}, record)
-	}
-	if err := p.producer.FlushWithCtx(ctx); err != nil {
-		return fmt.Errorf("flush the producer: %w", err)
-	}
-	return receipts.wait(ctx)
-}
-
-func (p *pulsarPipe) consume(ctx context.Context) error {
-	for i := range p.load.count {
-		msg, err := p.consumer.Receive(ctx)
+	for _, client := range p.clients[:j.consumers] {
+		consumer, err := client.Subscribe(pulsar.ConsumerOptions{
+			Topic:             pulsarTopic,
+			SubscriptionName:  pulsarSubscription,
+			Type:              j.subscription,
+			ReceiverQueueSize: max(j.window/j.consumers, min(j.window, defaultReceiverQueue)),
+		})
 		if err != nil {
-			return fmt.Errorf("receive message %d: %w", i, err)
-		}
-		if err := p.load.check(i, msg.Payload()); err != nil {
 			return err
 		}
-		if err := p.consumer.Ack(msg); err != nil {
-			return fmt.Errorf("ack message %d: %w", i, err)
-		}
+		p.consumers = append(p.consumers, consumer)
 	}
-	p.consumer.Close() // It sends the acks that the client is still grouping.
-	if err := poll(ctx, func() (bool, error) { return p.drained(ctx) }); err != nil {
-		return fmt.Errorf("wait for the backlog to empty: %w", err)
+	for _, client := range p.clients[j.consumers:] {
+		producer, err := client.CreateProducer(pulsar.ProducerOptions{
+			Topic:              pulsarTopic,
+			MaxPendingMessages: max(1, j.window/j.producers),
+			DisableBatching:    !batching,
+		})
+		if err != nil {
+			return err
+		}
+		p.producers = append(p.producers, producer)
 	}
 	return nil
+}
+
+// send keeps each key to one producer, if the keys are a multiple of the producers.
+func (p *pulsarPipe) send(ctx context.Context, i int) error {
+	msg := &pulsar.ProducerMessage{Payload: p.flow.load.message(i)}
+	if len(p.keys) > 0 {
+		msg.Key = p.keys[i%len(p.keys)]
+	}
+	p.producers[i%len(p.producers)].SendAsync(ctx, msg, p.answered)
+	return nil
+}
+
+func (p *pulsarPipe) flush(ctx context.Context) error {
+	for _, producer := range p.producers {
+		if err := producer.FlushWithCtx(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pulsarPipe) consume(ctx context.Context, consumer int) error {
+	for c := p.consumers[consumer]; ; {
+		msg, err := c.Receive(ctx)
+		if err != nil {
+			return fmt.Errorf("receive: %w", err)
+		}
+		if err := p.flow.receive(msg.Payload()); err != nil {
+			return err
+		}
+		if err := c.Ack(msg); err != nil {
+			return fmt.Errorf("ack: %w", err)
+		}
+	}
+}
+
+func (p *pulsarPipe) drain(ctx context.Context) error {
+	var closes sync.WaitGroup
+	for _, consumer := range p.consumers {
+		closes.Go(consumer.Close) // It sends the acks that the client is still grouping.
+	}
+	closes.Wait()
+	return poll(ctx, func() (bool, error) { return p.drained(ctx) })
 }
 
 func (p *pulsarPipe) drained(ctx context.Context) (bool, error) {

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
 const (
@@ -20,13 +21,19 @@ const (
 	// stallLimit is how long a send waits for room in the window. The client's
 	// 200 ms would fail a round on a busy machine; 30 s is what Pulsar's allows.
 	stallLimit = 30 * time.Second
+
+	// With batching, the window is natsBatches groups with one receipt each, and
+	// one ack covers natsAckEvery messages, as it does in Pulsar's client.
+	natsBatches  = 4
+	natsAckEvery = 1000
 )
 
 // jetStream is nats-server with a file stream that has a replica on every node,
 // driven by nats.go.
 type jetStream struct {
-	binary string
-	fsync  bool // before each confirmation
+	binary   string
+	fsync    bool // before each confirmation
+	batching bool // fast batch publishing, and acks that cover all before them
 }
 
 func (j jetStream) command(at site) (*exec.Cmd, string, error) {
@@ -42,8 +49,8 @@ func (j jetStream) command(at site) (*exec.Cmd, string, error) {
 	return exec.Command(j.binary, "--config", config), "/healthz", os.WriteFile(config, []byte(text), 0o600)
 }
 
-func (jetStream) connect(ctx context.Context, at site, load *workload) (pipe, error) {
-	p := &natsPipe{load: load, receipts: newReceipts(load.count)}
+func (j jetStream) connect(ctx context.Context, at site, f *flow) (pipe, error) {
+	p := &natsPipe{flow: f, batching: j.batching}
 	if err := p.open(ctx, at); err != nil {
 		p.close()
 		return nil, fmt.Errorf("connect to nats-server: %w", err)
@@ -52,11 +59,13 @@ func (jetStream) connect(ctx context.Context, at site, load *workload) (pipe, er
 }
 
 type natsPipe struct {
-	load     *workload
-	receipts *receipts
+	flow     *flow
+	batching bool
 	conns    []*nats.Conn
 	producer jetstream.JetStream
+	batch    jetstreamext.FastPublisher
 	consumer jetstream.Consumer
+	unacked  jetstream.Msg // the last delivery, if no ack covers it yet
 }
 
 func (p *natsPipe) open(ctx context.Context, at site) (err error) {
@@ -72,67 +81,102 @@ func (p *natsPipe) open(ctx context.Context, at site) (err error) {
 		return err
 	}
 	stream, err := consuming.CreateStream(ctx, jetstream.StreamConfig{
-		Name:     natsStream,
-		Subjects: []string{natsSubject},
-		Storage:  jetstream.FileStorage,
-		Replicas: len(at.peers),
+		Name:              natsStream,
+		Subjects:          []string{natsSubject},
+		Storage:           jetstream.FileStorage,
+		Replicas:          len(at.peers),
+		AllowBatchPublish: p.batching,
 	})
 	if err != nil {
 		return err
 	}
-	p.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+	config := jetstream.ConsumerConfig{
 		Durable:       natsStream,
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		MaxAckPending: -1, // An Exclusive subscription has no such limit either.
-	})
-	if err != nil {
+	}
+	if p.batching {
+		config.AckPolicy = jetstream.AckAllPolicy
+	}
+	if p.consumer, err = stream.CreateConsumer(ctx, config); err != nil {
 		return err
 	}
 	p.producer, err = jetstream.New(p.conns[1],
-		jetstream.WithPublishAsyncMaxPending(p.load.window),
-		jetstream.WithPublishAsyncAckHandler(func(jetstream.JetStream, *nats.Msg, *jetstream.PubAck) { p.receipts.record(nil) }),
-		jetstream.WithPublishAsyncErrHandler(func(_ jetstream.JetStream, _ *nats.Msg, err error) { p.receipts.record(err) }))
+		jetstream.WithPublishAsyncMaxPending(p.flow.window),
+		jetstream.WithPublishAsyncAckHandler(func(_ jetstream.JetStream, msg *nats.Msg, _ *jetstream.PubAck) {
+			p.flow.confirm(numberOf(msg.Data), nil)
+		}),
+		jetstream.WithPublishAsyncErrHandler(func(_ jetstream.JetStream, msg *nats.Msg, err error) { p.flow.confirm(numberOf(msg.Data), err) }))
+	if err != nil || !p.batching {
+		return err
+	}
+	p.batch, err = jetstreamext.NewFastPublisher(p.producer, jetstreamext.FastPublishFlowControl{
+		Flow:               uint16(min(max(1, p.flow.window/natsBatches), math.MaxUint16)),
+		MaxOutstandingAcks: natsBatches,
+		AckTimeout:         stallLimit,
+	})
 	return err
 }
 
-func (p *natsPipe) produce(ctx context.Context) error {
-	patience := jetstream.WithStallWait(stallLimit)
-	for i := 0; i < p.load.count && ctx.Err() == nil && !p.receipts.settled(); i++ {
-		if _, err := p.producer.PublishAsync(natsSubject, p.load.message(i), patience); err != nil {
-			return fmt.Errorf("publish message %d: %w", i, err)
-		}
+func (p *natsPipe) send(_ context.Context, i int) (err error) {
+	if p.batching {
+		_, err = p.batch.Add(natsSubject, p.flow.load.message(i))
+	} else {
+		_, err = p.producer.PublishAsync(natsSubject, p.flow.load.message(i), jetstream.WithStallWait(stallLimit))
 	}
-	return p.receipts.wait(ctx)
+	return err
 }
 
-func (p *natsPipe) consume(ctx context.Context) error {
-	messages, err := p.consumer.Messages(jetstream.PullMaxMessages(p.load.window))
+func (p *natsPipe) flush(ctx context.Context) error {
+	if !p.batching {
+		return nil
+	}
+	ack, err := p.batch.Close(ctx)
+	if err == nil {
+		p.flow.confirmed.Store(int64(ack.Sequence))
+	}
+	return err
+}
+
+func (p *natsPipe) consume(ctx context.Context, _ int) error {
+	messages, err := p.consumer.Messages(jetstream.PullMaxMessages(p.flow.window))
 	if err != nil {
 		return fmt.Errorf("pull messages: %w", err)
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
-	for i := range p.load.count {
+	for count := 1; ; count++ {
 		msg, err := messages.Next()
 		if err != nil {
-			return fmt.Errorf("receive message %d: %w", i, cmp.Or(ctx.Err(), err))
+			return fmt.Errorf("receive: %w", err)
 		}
-		if err := p.load.check(i, msg.Data()); err != nil {
+		if err := p.flow.receive(msg.Data()); err != nil {
 			return err
 		}
-		if err := msg.Ack(); err != nil {
-			return fmt.Errorf("ack message %d: %w", i, err)
+		if p.unacked = msg; !p.batching || count%natsAckEvery == 0 {
+			if err := p.ack(); err != nil {
+				return fmt.Errorf("ack: %w", err)
+			}
 		}
 	}
-	err = poll(ctx, func() (bool, error) {
-		info, err := p.consumer.Info(ctx)
-		return err == nil && info.AckFloor.Stream == uint64(p.load.count), err
-	})
-	if err != nil {
-		return fmt.Errorf("wait for the last ack: %w", err)
+}
+
+func (p *natsPipe) ack() (err error) {
+	if p.unacked != nil {
+		err, p.unacked = p.unacked.Ack(), nil
 	}
-	return nil
+	return err
+}
+
+func (p *natsPipe) drain(ctx context.Context) error {
+	if err := p.ack(); err != nil {
+		return err
+	}
+	return poll(ctx, func() (bool, error) {
+		info, err := p.consumer.Info(ctx)
+		return err == nil && info.AckFloor.Stream == uint64(p.flow.sent), err
+	})
 }
 
 func (p *natsPipe) close() {

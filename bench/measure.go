@@ -3,80 +3,143 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
+	"os"
 	"os/exec"
+	"runtime"
+	"syscall"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
 	"golang.org/x/sync/errgroup"
 )
 
-// idleTime lets a server finish starting before its memory is read.
-const idleTime = 2 * time.Second
-
-// A system is a broker and its client library.
+// A system is a broker's server.
 type system interface {
 	// command returns the server's command line, and the path on its HTTP port
-	// that answers 200 once it serves.
+	// that answers 200 once it serves. With no path, it serves once it listens.
 	command(at site) (cmd *exec.Cmd, readyPath string, err error)
-	// connect readies a producer and a consumer, before the clock starts.
-	connect(ctx context.Context, at site, load *workload) (pipe, error)
 }
 
-// A pipe is a producer and a consumer of one topic. The first two methods run
-// at the same time.
+// A broker is a system with its client library.
+type broker interface {
+	system
+	// connect readies producers and consumers, before the clock starts.
+	connect(ctx context.Context, at site, f *flow) (pipe, error)
+}
+
+// A pipe is the producers and consumers of one topic. It reports each receipt
+// and each delivery to its flow.
 type pipe interface {
-	// produce returns once the server has confirmed every message.
-	produce(ctx context.Context) error
-	// consume checks and acks every message, and returns once the server has
-	// the last ack.
-	consume(ctx context.Context) error
+	// send waits for room in the window, but not for the receipt.
+	send(ctx context.Context, i int) error
+	// flush sends what the client still holds.
+	flush(ctx context.Context) error
+	// consume acks all that one consumer gets, until ctx ends or something fails.
+	consume(ctx context.Context, consumer int) error
+	// drain follows consume, and returns once the server has the last ack.
+	drain(ctx context.Context) error
 	close()
 }
 
-// A sample is what one round of one system measured.
+// A job is the work of one measurement.
+type job struct {
+	nodes, size int
+	window      int           // messages in flight on each side of the server
+	span        time.Duration // how long the producers send
+	pace        time.Duration // between sends; at 0 they go as fast as they can
+	idle        time.Duration // if set, the servers only start, and rest that long
+	profile     string        // if set, the beginning of the names of profiles
+
+	// Only Geminga is measured with more than one producer or consumer.
+	producers, consumers, keys int
+	subscription               pulsar.SubscriptionType
+	stalled                    bool // the first consumer takes nothing until the clock has stopped
+}
+
+// A sample is what one round of one system measured. What it did not measure is 0.
 type sample struct {
-	ready         time.Duration
-	idleBytes     int64
-	rate          float64 // messages per second
-	cpuPerMessage float64 // seconds
+	Rate       float64 `json:"messages_per_second,omitempty"`
+	LateRate   float64 `json:"second_half_per_second,omitempty"`
+	Lag        float64 `json:"lag_ms,omitempty"`
+	ServerCPU  float64 `json:"server_cpu_seconds_per_million,omitempty"`
+	ClientCPU  float64 `json:"client_cpu_seconds_per_million,omitempty"`
+	ReceiptP50 float64 `json:"receipt_p50_ms,omitempty"`
+	ReceiptP99 float64 `json:"receipt_p99_ms,omitempty"`
+	ArrivalP50 float64 `json:"delivery_p50_ms,omitempty"`
+	ArrivalP99 float64 `json:"delivery_p99_ms,omitempty"`
+	Ready      float64 `json:"ready_ms,omitempty"`
+	IdleMemory float64 `json:"idle_memory_mb,omitempty"`
 }
 
-func measure(ctx context.Context, sys system, load *workload, o options) (sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, o.limit)
-	defer cancel()
-	f, err := startFleet(ctx, sys, o.nodes)
+// measure does a job on new servers.
+func measure(ctx context.Context, b broker, j job) (got sample, err error) {
+	servers, err := startFleet(ctx, b, j.nodes)
+	if err != nil {
+		return got, err
+	}
+	if j.idle > 0 {
+		got, err = footprint(ctx, servers, j.idle)
+	} else {
+		got, err = transfer(ctx, b, servers, j)
+	}
+	_, err = servers.end(err)
+	return got, err
+}
+
+func footprint(ctx context.Context, servers *fleet, rest time.Duration) (sample, error) {
+	if err := sleep(ctx, rest); err != nil {
+		return sample{}, err
+	}
+	resident, err := total(servers, (*server).residentBytes)
+	return sample{Ready: millis(servers.servers[0].ready), IdleMemory: float64(resident) / 1e6}, err
+}
+
+func transfer(ctx context.Context, b broker, servers *fleet, j job) (sample, error) {
+	f, err := newFlow(j)
 	if err != nil {
 		return sample{}, err
 	}
-	time.Sleep(idleTime)
-	idleBytes, memoryErr := total(f, (*server).residentBytes)
-	elapsed, transferErr := transfer(ctx, sys, f.sites[0], load)
-	cpu, err := f.end(errors.Join(memoryErr, transferErr))
+	p, err := b.connect(ctx, servers.sites[0], f)
 	if err != nil {
 		return sample{}, err
-	}
-	return sample{
-		ready:         f.servers[0].ready,
-		idleBytes:     idleBytes,
-		rate:          float64(load.count) / elapsed.Seconds(),
-		cpuPerMessage: cpu.Seconds() / float64(load.count),
-	}, nil
-}
-
-// transfer times the passage of the whole workload through a server.
-func transfer(ctx context.Context, sys system, at site, load *workload) (time.Duration, error) {
-	p, err := sys.connect(ctx, at, load)
-	if err != nil {
-		return 0, err
 	}
 	defer p.close()
 
-	group, ctx := errgroup.WithContext(ctx)
-	started := time.Now()
-	group.Go(func() error { return p.produce(ctx) })
-	group.Go(func() error { return p.consume(ctx) })
-	err = group.Wait()
-	return time.Since(started), err
+	var profiles errgroup.Group
+	if _, ours := b.(geminga); ours && j.profile != "" {
+		for _, kind := range []string{"profile", "allocs"} {
+			profiles.Go(func() error { return saveProfile(ctx, servers.sites[0], kind, j) })
+		}
+	}
+	serverBefore, clientBefore, beforeErr := cpuTimes(servers)
+	got, err := f.run(ctx, p)
+	serverAfter, clientAfter, afterErr := cpuTimes(servers)
+	millions := float64(f.sent) / 1e6
+	got.ServerCPU = (serverAfter - serverBefore).Seconds() / millions
+	got.ClientCPU = (clientAfter - clientBefore).Seconds() / millions
+	return got, errors.Join(err, beforeErr, afterErr, profiles.Wait())
 }
+
+// cpuTimes returns what has been used so far. The servers' part is known only on Linux.
+func cpuTimes(f *fleet) (servers, clients time.Duration, err error) {
+	var own syscall.Rusage
+	if err = syscall.Getrusage(syscall.RUSAGE_SELF, &own); err == nil && runtime.GOOS == "linux" {
+		servers, err = total(f, (*server).cpuTime)
+	}
+	return servers, time.Duration(own.Utime.Nano() + own.Stime.Nano()), err
+}
+
+func saveProfile(ctx context.Context, at site, kind string, j job) error {
+	profile, err := at.call(ctx, http.MethodGet, fmt.Sprintf("/debug/pprof/%s?seconds=%d", kind, max(1, j.span/time.Second)), "")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(j.profile+"."+kind, profile, 0o600)
+}
+
+func millis(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // poll asks every millisecond until done reports true or fails.
 func poll(ctx context.Context, done func() (bool, error)) error {
@@ -84,10 +147,8 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Millisecond):
+		if sleep(ctx, time.Millisecond) != nil {
+			return context.Cause(ctx)
 		}
 	}
 }

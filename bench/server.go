@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,9 +20,15 @@ const stopTimeout = 30 * time.Second
 // A server is a broker's process.
 type server struct {
 	cmd    *exec.Cmd
-	ready  time.Duration // from exec to its first 200
+	ready  time.Duration // from exec until it serves
 	exited chan struct{} // once closed, cmd.ProcessState and log may be read
 	log    bytes.Buffer
+	aide   *server // if the system has one
+}
+
+// An aided system needs a second process, which starts first and ends last.
+type aided interface {
+	aide(at site) (system, site)
 }
 
 // startServer returns once the server is ready. After an error no process is
@@ -33,14 +40,22 @@ func startServer(ctx context.Context, sys system, at site) (*server, error) {
 	}
 	s := &server{cmd: cmd, exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr = &s.log, &s.log
-	cmd.Env = []string{} // No variable of the shell may move it off its defaults.
+	cmd.Env = append([]string{}, cmd.Env...) // No variable of the shell may move it off its defaults.
+	if sys, ok := sys.(aided); ok {
+		aide, at := sys.aide(at)
+		if s.aide, err = startServer(ctx, aide, at); err != nil {
+			return nil, err
+		}
+	}
 
 	started := time.Now()
 	if err := cmd.Start(); err != nil {
+		s.endAide()
 		return nil, fmt.Errorf("start the server: %w; make bench builds it", err)
 	}
 	go func() {
 		_ = cmd.Wait() // ProcessState says the same.
+		s.endAide()
 		close(s.exited)
 	}()
 	err = poll(ctx, func() (bool, error) {
@@ -60,6 +75,10 @@ func startServer(ctx context.Context, sys system, at site) (*server, error) {
 }
 
 func answers(ctx context.Context, at site, path string) bool {
+	if path == "" {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprintf("%s:%d", loopback, at.clientPort))
+		return err == nil && conn.Close() == nil
+	}
 	resp, err := at.get(ctx, path)
 	if err != nil {
 		return false
@@ -112,6 +131,12 @@ func (s *server) stop() (time.Duration, error) {
 func (s *server) kill() {
 	_ = s.cmd.Process.Kill() // It fails only if the process has ended.
 	<-s.exited
+}
+
+func (s *server) endAide() {
+	if s.aide != nil {
+		s.aide.kill()
+	}
 }
 
 // withLog adds to err the log of a server that has ended.

@@ -36,10 +36,6 @@ var trials = map[string]func(*trial, context.Context) error{
 }
 
 func runTrial(ctx context.Context, o options) error {
-	run := trials[o.trial]
-	if run == nil {
-		return fmt.Errorf("-trial: %q is unknown; choose from failover, move, rolling and idle", o.trial)
-	}
 	ctx, cancel := context.WithTimeout(ctx, o.limit)
 	defer cancel()
 	fmt.Printf("%s, %d nodes; %s/%s, %d CPUs\n", o.trial, clusterSize, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
@@ -53,7 +49,7 @@ func runTrial(ctx context.Context, o options) error {
 	}
 	client, err := pulsar.NewClient(pulsar.ClientOptions{URL: url, Logger: log.DefaultNopLogger()})
 	if err == nil {
-		err = run(&trial{fleet: f, options: o, client: client}, ctx)
+		err = trials[o.trial](&trial{fleet: f, options: o, client: client}, ctx)
 		client.Close()
 	}
 	_, err = f.end(err)

@@ -56,3 +56,11 @@ func (w *workload) check(i int, payload []byte) error {
 	}
 	return nil
 }
+
+// numberOf returns the number that a payload bears, which check then verifies.
+func numberOf(payload []byte) int {
+	if len(payload) < numberSize {
+		return 0
+	}
+	return int(binary.BigEndian.Uint32(payload[numberSize-4:]))
+}
