@@ -80,9 +80,10 @@ $(CACHED_LINT):
 generate: ## Regenerate the protobuf code
 	$(BUF) generate
 
-bench: node ## Compare a node with a JetStream server; ARGS=-h lists the flags
+bench: node ## Compare Geminga with JetStream, RabbitMQ and the disk; ARGS=-h lists the flags
 	cd bench && $(GO_BUILD) -o ../bin/nats-server github.com/nats-io/nats-server/v2
-	cd bench && $(GO) run . -geminga ../bin/geminga-node -nats-server ../bin/nats-server $(ARGS)
+	cd bench && $(GO_BUILD) -o ../bin/bench .
+	bin/bench $(ARGS)
 
 clean: ## Remove binaries and installed tools, but not a node's data
 	rm -rf bin dist .cache
