@@ -69,6 +69,7 @@ type Member struct {
 	leaving atomic.Bool
 	copies  *semaphore.Weighted
 	births  singleflight.Group
+	gate    gate
 
 	migrations  migrations
 	saidRemoved sync.Once

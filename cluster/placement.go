@@ -31,6 +31,8 @@ type Placement interface {
 	Prune()
 	// Sync waits until this node's catalog holds every change made so far.
 	Sync(ctx context.Context) error
+	// Cut takes all data at one moment, for a backup.
+	Cut(ctx context.Context) (*Cut, error)
 	Status() Status
 	// Measure registers the metrics of nodes and bundles.
 	Measure(prometheus.Registerer)

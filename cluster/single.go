@@ -134,6 +134,8 @@ func (a *soleHost) Receive(msg any) {
 		}
 	case prune:
 		a.prune(false)
+	case openCut:
+		a.host.Reply(a.cut())
 	}
 }
 

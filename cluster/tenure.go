@@ -75,7 +75,7 @@ func (k *keeper) begin() {
 		signal(k.poke)
 	}
 	spec := bundleSpec(bundleConfig{
-		id: k.bundle, store: m.cfg.Store, log: t, catalog: m.catalog, newTopic: m.cfg.NewTopic,
+		id: k.bundle, store: m.cfg.Store, log: gated{t, &m.gate}, catalog: m.catalog, newTopic: m.cfg.NewTopic,
 		report: func(load balancer.Load) { t.load.Store(&load) },
 	}, gone)
 	if k.bundle == catalog.Bundle {

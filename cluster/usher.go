@@ -16,6 +16,7 @@ type (
 // messages are this package's that cross nodes.
 var messages = []any{
 	locate{}, activate{}, active{}, move{}, donate{}, nextPage{}, page{},
+	openCut{}, hold{}, held{}, release{}, cutPage{}, endCut{},
 }
 
 // The usher is a member's placement actor: the one whose PID the others know.
@@ -41,6 +42,8 @@ func (a *usher) Receive(msg any) {
 		}
 	case donate:
 		a.host.Reply(active{a.host.Spawn(donorSpec(a.member.cfg.Store, msg.Bundle)).PID()})
+	case openCut:
+		a.host.Reply(active{a.host.Spawn(holderSpec(holder{member: a.member})).PID()})
 	}
 }
 

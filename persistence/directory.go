@@ -38,18 +38,26 @@ func claimDirectory(fsys vfs.FS, dir, node string) (io.Closer, identity, error) 
 	if err := makeDirectory(fsys, dir); err != nil {
 		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
 	}
-	lock, err := fsys.Lock(fsys.PathJoin(realPath(fsys, dir), lockFile))
-	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
-		return nil, identity{}, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
-	}
+	lock, err := lockDirectory(fsys, dir)
 	if err != nil {
-		return nil, identity{}, fmt.Errorf("it is in use, locked by another node (%w); stop that node, or set another node.data_dir", err)
+		return nil, identity{}, err
 	}
 	id, err := readIdentity(fsys, dir, node)
 	if err != nil {
 		return nil, identity{}, errors.Join(err, lock.Close())
 	}
 	return lock, id, nil
+}
+
+func lockDirectory(fsys vfs.FS, dir string) (io.Closer, error) {
+	lock, err := fsys.Lock(fsys.PathJoin(realPath(fsys, dir), lockFile))
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
+		return nil, fmt.Errorf("%w; set node.data_dir to a place that you can write", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is in use, locked by another node (%w); stop that node, or set another node.data_dir", err)
+	}
+	return lock, nil
 }
 
 // realPath gives a directory one spelling. The system's file locks only keep
@@ -92,10 +100,14 @@ func syncDirectory(fsys vfs.FS, dir string) error {
 }
 
 func readIdentity(fsys vfs.FS, dir, node string) (identity, error) {
+	host, _ := os.Hostname() // without one, the last resort serves
+	newName := cmp.Or(node, host, "node")
 	f, err := fsys.Open(fsys.PathJoin(dir, identityFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		host, _ := os.Hostname() // without one, the last resort below serves
-		return identity{Format: formatVersion, Node: cmp.Or(node, host, "node"), fresh: true}, nil
+		if _, err := fsys.Stat(fsys.PathJoin(dir, restoreDir)); err == nil {
+			return identity{}, errors.New("a restore into it has not finished; run `geminga restore` again, or empty the directory to start with no data")
+		}
+		return identity{Format: formatVersion, Node: newName, fresh: true}, nil
 	}
 	if err != nil {
 		return identity{}, err
@@ -107,6 +119,10 @@ func readIdentity(fsys vfs.FS, dir, node string) (identity, error) {
 	if id.Format != formatVersion {
 		return identity{}, fmt.Errorf("it has format %d, and this version knows only format %d; run the version that wrote it, or a newer one",
 			id.Format, formatVersion)
+	}
+	if id.Node == "" { // It has been restored.
+		id.Node = newName
+		return id, id.save(fsys, dir)
 	}
 	if node != "" && node != id.Node {
 		return identity{}, fmt.Errorf("it belongs to node %q, but node.name is %q; use that name, or another node.data_dir", id.Node, node)

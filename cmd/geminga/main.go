@@ -7,6 +7,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/admincmd"
+	"github.com/geminga-mq/geminga/internal/cli/backupcmd"
 	"github.com/geminga-mq/geminga/internal/cli/clientcmd"
 	"github.com/geminga-mq/geminga/internal/cli/clustercmd"
 	"github.com/geminga-mq/geminga/internal/cli/dlqcmd"
@@ -20,6 +21,7 @@ func main() {
 	root := &cobra.Command{Use: "geminga", Short: "Geminga is a Pulsar-compatible message broker"}
 	root.AddCommand(nodecmd.New("node"), tokencmd.New(), clustercmd.New(), clustercmd.NewDev(), admincmd.New(), statecmd.New(), dlqcmd.New())
 	root.AddCommand(observecmd.NewExplain(), observecmd.NewTop())
+	root.AddCommand(backupcmd.New(), backupcmd.NewRestore())
 	clientcmd.AddTo(root)
 	root.SetArgs(admincmd.Respell(root, os.Args[1:]))
 	os.Exit(cli.Run(root))

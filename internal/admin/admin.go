@@ -62,6 +62,7 @@ func newServer(cfg Config) *server {
 	s.routeProfiles()
 	s.routeConsole()
 	s.routeCluster()
+	s.routeBackup()
 	s.routeClusters()
 	s.routeBrokers()
 	s.routeSettings()

@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/auth"
+	"github.com/geminga-mq/geminga/internal/backup"
+	"github.com/geminga-mq/geminga/internal/fault"
+)
+
+// A backup may take any time, if its client takes each backupStep bytes within backupStall.
+const (
+	backupStep  = 256 << 10
+	backupStall = time.Minute
+)
+
+func (s *server) routeBackup() {
+	var running sync.Mutex
+	s.handle("POST /api/v1/backup", auth.Superuser, func(r *http.Request) (any, error) {
+		if !running.TryLock() {
+			return nil, fault.New(fault.Overloaded, "this node is sending a backup already; wait for its end")
+		}
+		taken := time.Now()
+		cut, err := s.Broker.Placement.Cut(r.Context())
+		if err != nil {
+			running.Unlock()
+			return nil, err
+		}
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			defer running.Unlock()
+			defer cut.Close()
+			w.Header().Set("Content-Type", "application/octet-stream")
+			source := backup.Source{Cluster: s.Broker.Cluster, Taken: taken, Catalog: cut.Catalog, Pages: cut.Pages}
+			if err := backup.Write(r.Context(), patientWriter{w}, source); err != nil {
+				s.Log.Warn("backup failed", "address", r.RemoteAddr, "cause", err)
+				// The client is told the cause, and one that does not look still sees a broken transfer.
+				_ = http.NewResponseController(w).Flush()
+				panic(http.ErrAbortHandler)
+			}
+			s.Log.Info("backup sent", "address", r.RemoteAddr, "took", time.Since(taken))
+		}), nil
+	})
+}
+
+// A patientWriter renews the server's deadline for as long as the client reads.
+type patientWriter struct{ to http.ResponseWriter }
+
+func (w patientWriter) Write(data []byte) (written int, err error) {
+	for step := range slices.Chunk(data, backupStep) {
+		if err := http.NewResponseController(w.to).SetWriteDeadline(time.Now().Add(backupStall)); err != nil {
+			return written, err
+		}
+		n, err := w.to.Write(step)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}

@@ -1,0 +1,64 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/coordinator"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/persistence"
+	"github.com/geminga-mq/geminga/topics"
+)
+
+// The original has gone on giving out ids since the backup, which clients and
+// other sites may remember. A restore leaves as many unused as it could have given
+// out at these rates for each second since, and in clockSlack more. A later
+// restore of the same backup so passes an earlier one's too.
+const (
+	ledgerRate      = 100 // of one bundle
+	incarnationRate = 10_000
+	transactionRate = 1_000_000 // of one coordinator
+
+	clockSlack = time.Hour
+)
+
+// Restore makes a single node's data directory of the rest of the backup. After
+// an error, the directory is as it was or one that only another restore takes.
+func (r *Reader) Restore(ctx context.Context, into persistence.Options, now time.Time) (Summary, error) {
+	dir, err := persistence.BeginRestore(into)
+	if err != nil {
+		return Summary{}, err
+	}
+	seconds := uint64(max(now.Sub(r.Taken), 0)/time.Second + clockSlack/time.Second)
+	summary, err := r.read(ctx, func(page persistence.Page) error { return dir.Add(page, seconds*ledgerRate) })
+	if err == nil {
+		err = r.skipIDs(ctx, dir, seconds)
+	}
+	if err == nil {
+		err = dir.Finish()
+	}
+	if err != nil {
+		return Summary{}, errors.Join(err, dir.Abandon())
+	}
+	return summary, nil
+}
+
+func (r *Reader) skipIDs(ctx context.Context, dir *persistence.Restoration, seconds uint64) error {
+	for _, life := range r.catalog.Lives() {
+		amend := topics.Restored
+		if life.Name.Coordinates() {
+			amend = func(h persistence.History) ([]byte, error) { return coordinator.Restored(h, seconds*transactionRate) }
+		} else if life.Name.Domain != names.Persistent {
+			continue
+		}
+		if err := errors.Join(ctx.Err(), dir.Amend(life.Bundle, persistence.Stream{Topic: life.Key}, amend)); err != nil {
+			return fmt.Errorf("restore %s: %w", life.Name, err)
+		}
+	}
+	return dir.Amend(catalog.Bundle, persistence.Stream{}, func(persistence.History) ([]byte, error) {
+		return r.catalog.Restored(seconds * incarnationRate), nil
+	})
+}

@@ -1,0 +1,68 @@
+package backupcmd
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/spf13/cobra"
+
+	"github.com/geminga-mq/geminga/internal/backup"
+	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/node"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// NewRestore returns the restore command.
+func NewRestore() *cobra.Command {
+	var file string
+	cmd := &cobra.Command{
+		Use: "restore FILE", Short: "Make a data directory of a backup, for a node or a new cluster", Args: cobra.ExactArgs(1),
+		Long: `Make a node's data directory of a backup. The directory must be empty. Start that
+node alone, or with any number of nodes whose directories are empty, to found a
+cluster. Give this command the settings that the node will have. With - for FILE,
+it reads the standard input.`,
+		Example: "  geminga restore monday.backup --data-dir ./data\n  zstd -dc monday.backup.zst | geminga restore - --config n1.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := config.Load(file, cmd.Flags())
+			if err != nil {
+				return err
+			}
+			return withInput(cmd, args[0], func(in io.Reader) error { return restore(cmd, cfg, in) })
+		},
+	}
+	cmd.Flags().StringVar(&file, "config", "", "read the node's settings from the YAML `FILE`")
+	config.AddFlags(cmd.Flags())
+	for _, name := range []string{"host", "pulsar-port", "http-port"} {
+		cmd.Flag(name).Hidden = true
+	}
+	return cmd
+}
+
+func restore(cmd *cobra.Command, cfg config.Config, in io.Reader) error {
+	r, err := backup.Open(in)
+	if err != nil {
+		return err
+	}
+	// Tenants and policies name their clusters.
+	if r.Cluster != cfg.Cluster.Name {
+		return fmt.Errorf("the backup is of the cluster %q, and cluster.name is %q; set it to the backup's, here and on every node, in --config or with GEMINGA_CLUSTER_NAME",
+			r.Cluster, cfg.Cluster.Name)
+	}
+	summary, err := r.Restore(cmd.Context(), persistence.Options{
+		FS: vfs.Default, Dir: cfg.Node.DataDir, EngineMemory: node.EngineMemory(cfg.Node.Memory), Log: cfg.Log.NewLogger(cmd.ErrOrStderr()),
+	}, time.Now())
+	if err != nil {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	fmt.Fprintf(out, "Restored %s.\n", describe(summary))
+	if cfg.Cluster.Clustered() {
+		fmt.Fprintf(out, "Start this node on %s, and its peers on empty directories.\n", cfg.Node.DataDir)
+		fmt.Fprintln(out, "The data is replicated once `geminga cluster status` lists all keepers.")
+	} else {
+		fmt.Fprintf(out, "Start a node on %s: alone, or with peers on empty directories to found a cluster.\n", cfg.Node.DataDir)
+	}
+	return nil
+}
