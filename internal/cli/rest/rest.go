@@ -43,7 +43,7 @@ type Client struct {
 func AddFlags(root *cobra.Command) {
 	root.PersistentFlags().String("admin-url", cmp.Or(os.Getenv("GEMINGA_ADMIN_URL"), "http://127.0.0.1:8080"),
 		"the broker's HTTP `URL`; also GEMINGA_ADMIN_URL")
-	addCredentialFlags(root)
+	AddCredentialFlags(root.PersistentFlags(), "")
 }
 
 // For returns a client of the node that a command's flags and the environment name.

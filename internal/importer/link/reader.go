@@ -1,0 +1,149 @@
+package link
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/wire"
+	"github.com/geminga-mq/geminga/internal/wire/pb"
+)
+
+// permits is how many messages a broker may send ahead.
+const permits = 1000
+
+// An Entry is a message, a batch or a chunk, as it was stored.
+type Entry struct {
+	ID entry.ID
+	// Data begins with its checksum's magic, and ends with Payload.
+	Data, Payload []byte
+	Metadata      *pb.Metadata
+	// Left, unless it is empty, has the messages of a batch that count.
+	Left entry.AckSet
+}
+
+// A Reader reads a topic through a cursor that ends with it, and moves no other.
+type Reader struct {
+	conn  *conn
+	early []frame // deliveries that came before an answer
+	owed  int64   // permits
+	last  entry.ID
+}
+
+// subscription is a request for an Exclusive one, to which a broker sends delayed
+// messages at once. It creates no topic.
+func (c *conn) subscription(topic, name string, durable bool) fields {
+	return fields{}.text(1, topic).text(2, name).number(3, 0).number(4, self).number(5, c.request()).
+		text(6, "geminga-import").flag(8, durable).number(13, 1).flag(15, false)
+}
+
+// Read starts at the first entry that is not before from.
+func Read(ctx context.Context, b Broker, topic string, from entry.ID, compacted bool) (*Reader, error) {
+	c, err := dial(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	start := idFields(from)
+	if from != entry.Earliest {
+		// Older brokers start after an id that has no batch index.
+		start = start.number(4, 0)
+	}
+	_, err = c.ask(typeSubscribe, c.subscription(topic, "geminga-import-"+rand.Text(), false).message(9, start).flag(11, compacted), succeeded)
+	if err != nil {
+		c.close(err)
+		return nil, err
+	}
+	return &Reader{conn: c, owed: permits, last: entry.Earliest}, nil
+}
+
+// Next returns the next entry, or [ErrQuiet] if none comes in time.
+func (r *Reader) Next(patience time.Duration) (e Entry, err error) {
+	if r.owed >= permits/2 {
+		if err := r.ack(); err != nil {
+			return e, err
+		}
+		if err := r.conn.write(typeFlow, fields{}.number(1, self).number(2, r.owed), nil); err != nil {
+			return e, err
+		}
+		r.owed = 0
+	}
+	var f frame
+	if len(r.early) > 0 {
+		f, r.early = r.early[0], r.early[1:]
+	} else if f, err = r.conn.await(patience, func(f frame) bool { return f.GetMessage() != nil }); err != nil {
+		return e, err
+	}
+	e = Entry{ID: idOf(f.GetMessage().GetId()), Data: f.data, Left: f.GetMessage().GetAckSet(), Metadata: &pb.Metadata{}}
+	if e.Payload, err = wire.Open(e.Data, e.Metadata); err != nil {
+		return e, fmt.Errorf("entry %s: %w", e.ID, err)
+	}
+	r.owed, r.last = r.owed+int64(max(e.Metadata.GetBatchSize(), 1)), e.ID
+	return e, nil
+}
+
+// ack moves the reader's own cursor, which a broker may count as a backlog.
+func (r *Reader) ack() error {
+	if r.last == entry.Earliest {
+		return nil
+	}
+	return r.conn.write(typeAck, fields{}.number(1, self).flag(2, true).message(3, idFields(r.last)), nil)
+}
+
+// Ends returns the last entry that the broker can deliver now, and the one up to
+// which Next has returned all, or the broker has skipped them.
+func (r *Reader) Ends() (last, passed entry.ID, err error) {
+	if err := r.ack(); err != nil {
+		return last, passed, err
+	}
+	f, err := r.conn.ask(typeLastID, fields{}.number(1, self).number(2, r.conn.request()), func(f frame) bool {
+		if f.GetMessage() != nil {
+			r.early = append(r.early, f)
+		}
+		return f.GetLastIdResponse() != nil
+	})
+	if err != nil {
+		return last, passed, err
+	}
+	last, passed = idOf(f.GetLastIdResponse().GetLast()), idOf(f.GetLastIdResponse().GetMarkDelete())
+	if len(r.early) > 0 {
+		passed = entry.Earliest
+	}
+	return last, passed, nil
+}
+
+// Close ends the reader and its cursor.
+func (r *Reader) Close() { r.conn.leave(typeCloseConsume) }
+
+// An Acker acks on a subscription, and is sent none of its messages.
+type Acker struct{ conn *conn }
+
+// NewAcker becomes the subscription's only consumer.
+func NewAcker(ctx context.Context, b Broker, topic, subscription string) (*Acker, error) {
+	c, err := dial(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.ask(typeSubscribe, c.subscription(topic, subscription, true), succeeded); err != nil {
+		c.close(err)
+		return nil, err
+	}
+	return &Acker{c}, nil
+}
+
+// Ack returns once the acks are stored. A cumulative one takes a single id.
+func (a *Acker) Ack(cumulative bool, ids ...entry.ID) error {
+	body := fields{}.number(1, self).flag(2, cumulative)
+	for _, id := range ids {
+		body = body.message(3, idFields(id))
+	}
+	f, err := a.conn.ask(typeAck, body.number(8, a.conn.request()), func(f frame) bool { return f.GetAckResponse() != nil })
+	if answer := f.GetAckResponse(); err == nil && answer.Code != nil {
+		return a.conn.refusal(answer.GetCode(), answer.GetText())
+	}
+	return err
+}
+
+// Close leaves the subscription.
+func (a *Acker) Close() { a.conn.leave(typeCloseConsume) }

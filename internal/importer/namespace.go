@@ -1,0 +1,197 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/geminga-mq/geminga/internal/auth"
+	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/policy"
+)
+
+type tenantData struct {
+	AdminRoles      []string `json:"adminRoles"`
+	AllowedClusters []string `json:"allowedClusters"`
+}
+
+// roleGrants has actions by role.
+type roleGrants map[string][]string
+
+// namespaceData is what a namespace's document has besides the table's policies.
+type namespaceData struct {
+	Auth struct {
+		Namespace     roleGrants            `json:"namespace_auth"`
+		Topics        map[string]roleGrants `json:"destination_auth"`
+		Subscriptions map[string][]string   `json:"subscription_auth_roles"`
+	} `json:"auth_policies"`
+	Clusters   []string          `json:"replication_clusters"`
+	Properties map[string]string `json:"properties"`
+}
+
+// copyTenant leaves the allowed clusters to the target, so that nothing starts to replicate.
+func (im *importer) copyTenant(ctx context.Context, name string) error {
+	var (
+		path   = rest.Path("/admin/v2/tenants", name)
+		theirs tenantData
+		ours   *tenantData
+	)
+	if err := cmp.Or(im.source.Get(ctx, path, &theirs), getIfAny(ctx, im.target, path, &ours)); err != nil {
+		return err
+	}
+	roles := slices.DeleteFunc(theirs.AdminRoles, func(role string) bool { return !im.report.accept(name, checkRole(role)) })
+	if ours == nil {
+		return im.target.create(ctx, path, tenantData{AdminRoles: roles})
+	}
+	if added := slices.DeleteFunc(roles, func(role string) bool { return slices.Contains(ours.AdminRoles, role) }); len(added) > 0 {
+		ours.AdminRoles = append(ours.AdminRoles, added...)
+		return im.target.write(ctx, http.MethodPost, path, ours)
+	}
+	return nil
+}
+
+func checkRole(role string) error {
+	if strings.HasPrefix(role, "*") || strings.HasSuffix(role, "*") {
+		return fmt.Errorf("the role %q, since a wildcard matches nothing here; grant each role by name", role)
+	}
+	return auth.CheckRole(role)
+}
+
+// copyNamespace returns the topics to copy.
+func (im *importer) copyNamespace(ctx context.Context, ns names.Namespace) ([]topic, error) {
+	var (
+		path = namespacePath(ns)
+		raw  json.RawMessage
+		doc  policy.Document
+		data namespaceData
+	)
+	if err := im.source.Get(ctx, path, &raw); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(json.Unmarshal(raw, &doc), json.Unmarshal(raw, &data)); err != nil {
+		return nil, fmt.Errorf("read its policies: %w", err)
+	}
+	if len(data.Clusters) > 1 {
+		im.report.omit(ns.String(), "replication between %q; set that up after the import", data.Clusters)
+	}
+	values, err := im.namespacePolicies(ctx, ns, doc)
+	if err != nil {
+		return nil, err
+	}
+	if err := im.target.create(ctx, path, nil); err != nil {
+		return nil, err
+	}
+	if err := im.copyGroup(ctx, values[policy.ResourceGroup.Row]); err != nil {
+		return nil, err
+	}
+	if err := im.setPolicies(ctx, holder{ns.String(), path, policy.OnNamespace}, values); err != nil {
+		return nil, err
+	}
+	if err := im.grant(ctx, ns.String(), path, data.Auth.Namespace); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(data.Auth.Subscriptions)) {
+		if err := im.reserve(ctx, ns, name, data.Auth.Subscriptions[name]); err != nil {
+			return nil, err
+		}
+	}
+	// A Geminga node has them only on their own route.
+	if err := getIfAny(ctx, im.source, path+"/properties", &data.Properties); err != nil {
+		return nil, err
+	}
+	if err := im.putProperties(ctx, path, data.Properties); err != nil {
+		return nil, err
+	}
+	return im.listTopics(ctx, ns, data.Auth.Topics)
+}
+
+func (im *importer) putProperties(ctx context.Context, path string, properties map[string]string) error {
+	if len(properties) == 0 {
+		return nil
+	}
+	return im.target.write(ctx, http.MethodPut, path+"/properties", properties)
+}
+
+// copyGroup copies the resource group that a policy's value names, if there is one.
+func (im *importer) copyGroup(ctx context.Context, value json.RawMessage) error {
+	var name string
+	if json.Unmarshal(value, &name) != nil || name == "" {
+		return nil
+	}
+	path, rates := rest.Path("/admin/v2/resourcegroups", name), policy.Group{PublishMessages: -1, PublishBytes: -1, DispatchMessages: -1, DispatchBytes: -1}
+	if err := im.source.Get(ctx, path, &rates); err != nil {
+		return err
+	}
+	return im.target.write(ctx, http.MethodPut, path, rates)
+}
+
+func (im *importer) grant(ctx context.Context, subject, path string, grants roleGrants) error {
+	for _, role := range slices.Sorted(maps.Keys(grants)) {
+		if len(grants[role]) == 0 || !im.report.accept(subject, cmp.Or(checkRole(role), auth.CheckActions(grants[role]))) {
+			continue
+		}
+		if err := im.target.write(ctx, http.MethodPost, path+segments("permissions", role), grants[role]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reserve keeps a subscription's name for some roles.
+func (im *importer) reserve(ctx context.Context, ns names.Namespace, name string, roles []string) error {
+	roles = slices.DeleteFunc(roles, func(role string) bool { return !im.report.accept(ns.String(), checkRole(role)) })
+	if len(roles) == 0 || !im.report.accept(ns.String(), names.CheckSubscription(name)) {
+		return nil
+	}
+	return im.target.write(ctx, http.MethodPost, namespacePath(ns)+segments("permissions", "subscription", name), roles)
+}
+
+// listTopics gives each topic its grants, and those of its partitions.
+func (im *importer) listTopics(ctx context.Context, ns names.Namespace, grants map[string]roleGrants) ([]topic, error) {
+	var topics []topic
+	index := map[names.Topic]int{}
+	for _, domain := range names.Domains {
+		for _, suffix := range []string{"/partitioned", ""} {
+			var listed []string
+			if err := im.source.Get(ctx, rest.Path("/admin/v2/"+string(domain), ns.Tenant, ns.Local)+suffix, &listed); err != nil {
+				return nil, err
+			}
+			for _, text := range slices.Sorted(slices.Values(listed)) {
+				name, err := names.ParseTopic(text)
+				if !im.report.accept(text, err) || name.Namespace != ns || brokersOwn(name) {
+					continue
+				}
+				whole, _ := name.Parent()
+				switch _, known := index[whole]; {
+				case known:
+				case whole != name:
+					im.report.omit(text, "the topic, since it is named like a partition, and %s has none", whole.Local)
+				default:
+					index[name], topics = len(topics), append(topics, topic{name, suffix != "", map[names.Topic]roleGrants{}})
+				}
+			}
+		}
+	}
+	for _, text := range slices.Sorted(maps.Keys(grants)) {
+		name, err := names.ParseTopic(text)
+		whole, _ := name.Parent()
+		if i, known := index[whole]; known && err == nil {
+			topics[i].grants[name] = grants[text]
+		} else if len(grants[text]) > 0 {
+			im.report.omit(text, "its grants, since no such topic is copied")
+		}
+	}
+	return topics, nil
+}
+
+// brokersOwn reports whether Pulsar keeps a topic for its policies or its transactions.
+func brokersOwn(t names.Topic) bool {
+	whole, _ := t.Parent()
+	return t.System() || strings.HasPrefix(t.Local, "__transaction_") || strings.HasSuffix(whole.Local, "__transaction_pending_ack")
+}

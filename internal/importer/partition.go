@@ -1,0 +1,103 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/names"
+)
+
+var errOtherSource = errors.New("the target's was imported from another topic of this name; delete the target's")
+
+// A partition is one log to copy: a topic's partition, or a topic that has none.
+type partition struct {
+	*importer
+	name          names.Topic
+	theirs        log
+	subscriptions []subscription
+	// entries and size count what this try has sent.
+	entries, size int64
+}
+
+type subscription struct {
+	name       string
+	properties map[string]string
+	acked      cursor
+}
+
+// survey notes where the source ends and what it has acked, and checks that the target can take it.
+func (p *partition) survey(ctx context.Context) (err error) {
+	var stats struct {
+		Subscriptions map[string]struct {
+			IsDurable              *bool
+			IsReplicated           bool
+			SubscriptionProperties map[string]string
+		}
+	}
+	if err := getIfAny(ctx, p.source, topicPath(p.name)+"/stats", &stats); err != nil {
+		return err
+	}
+	if p.theirs, err = readLog(ctx, p.source, p.name); err != nil {
+		return err
+	}
+	listed := slices.Sorted(maps.Keys(stats.Subscriptions))
+	p.theirs.decodeCursors(listed)
+	whole, _ := p.name.Parent()
+	for _, name := range listed {
+		sub := stats.Subscriptions[name]
+		if actor, feeds := names.Feeds(name); feeds {
+			p.report.omit(whole.String(), "the subscription of keyed actor %s", actor)
+			continue
+		}
+		if sub.IsDurable != nil && !*sub.IsDurable || name == "__compaction" || !p.report.accept(whole.String(), names.CheckSubscription(name)) {
+			continue
+		}
+		if sub.IsReplicated {
+			p.report.omit(whole.String(), "the replication of subscription %q", name)
+		}
+		acked, err := p.theirs.cursor(name)
+		if err != nil {
+			return err
+		}
+		p.subscriptions = append(p.subscriptions, subscription{name, sub.SubscriptionProperties, acked})
+	}
+	b, _, err := p.readBookmark(ctx)
+	if err == nil && p.theirs.last != entry.Earliest && after(b.origin, p.theirs.last) {
+		err = errOtherSource
+	}
+	return err
+}
+
+func (p *partition) fill(ctx context.Context, numbers versions) error {
+	path := topicPath(p.name)
+	for _, sub := range p.subscriptions {
+		start := struct {
+			Ledger     int64             `json:"ledgerId"`
+			Entry      int64             `json:"entryId"`
+			Properties map[string]string `json:"properties"`
+		}{entry.Earliest.Ledger, entry.Earliest.Entry, sub.properties}
+		if err := p.target.create(ctx, path+segments("subscription", sub.name), start); err != nil {
+			return fmt.Errorf("create subscription %q: %w", sub.name, err)
+		}
+	}
+	to, err := p.target.broker(ctx, p.name)
+	if err != nil {
+		return err
+	}
+	b, err := p.copyEntries(ctx, to, numbers)
+	if err == nil {
+		err = p.copyAcks(ctx, to, b)
+	}
+	if err == nil && p.theirs.compacted {
+		err = p.target.write(ctx, http.MethodPut, path+"/compaction", nil)
+	}
+	if err == nil && p.theirs.terminated {
+		err = p.target.write(ctx, http.MethodPost, path+"/terminate", nil)
+	}
+	return err
+}

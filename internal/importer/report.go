@@ -1,0 +1,94 @@
+package importer
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/geminga-mq/geminga/internal/cli"
+)
+
+// Incomplete is the status of an import that is done, but for what it lists as left out.
+const Incomplete cli.Status = 6
+
+// A Report prints what an import does as it happens, and counts it. It may be used from
+// any goroutine.
+type Report struct {
+	topics, done, entries, bytes atomic.Int64
+
+	mu      sync.Mutex
+	out     io.Writer
+	omitted map[string]bool
+	failed  int
+	status  cli.Status // of the first failure
+}
+
+// NewReport returns a report that prints to out.
+func NewReport(out io.Writer) *Report { return &Report{out: out, omitted: map[string]bool{}} }
+
+// print needs the lock. Names come from the source, and must not drive a terminal.
+func (r *Report) print(verb, subject, text string) {
+	fmt.Fprintln(r.out, strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return unicode.ReplacementChar
+		}
+		return c
+	}, fmt.Sprintf("%-10s  %s: %s", verb, subject, text)))
+}
+
+func (r *Report) finish(verb, subject, text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.done.Add(1)
+	r.print(verb, subject, text)
+}
+
+// omit lists something that does not carry over, once however often its step is tried.
+func (r *Report) omit(subject, format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if text := fmt.Sprintf(format, args...); !r.omitted[subject+text] {
+		r.omitted[subject+text] = true
+		r.print("left out", subject, text)
+	}
+}
+
+// accept reports whether there is no objection, and lists one that there is.
+func (r *Report) accept(subject string, objection error) bool {
+	if objection != nil {
+		r.omit(subject, "%v", objection)
+	}
+	return objection == nil
+}
+
+func (r *Report) fail(subject string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.failed++; r.failed == 1 {
+		r.status = cli.StatusOf(err)
+	}
+	r.print("failed", subject, err.Error())
+}
+
+// Progress says how far the import is.
+func (r *Report) Progress() string {
+	return fmt.Sprintf("%d of %d topics, %d entries, %s", r.done.Load(), r.topics.Load(), r.entries.Load(), humanize.IBytes(uint64(r.bytes.Load())))
+}
+
+// Outcome is nil if everything carried over, and otherwise has the status to exit with.
+func (r *Report) Outcome() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.failed > 0:
+		return cli.WithStatus(r.status, fmt.Errorf("topics or namespaces that failed: %d; mend the cause and run the import again", r.failed))
+	case len(r.omitted) > 0:
+		return cli.WithStatus(Incomplete, fmt.Errorf("things that do not carry over: %d; see the lines that begin with \"left out\"", len(r.omitted)))
+	}
+	return nil
+}
