@@ -220,7 +220,7 @@ func (m *Member) explainWait(ctx context.Context, fail context.CancelCauseFunc) 
 		problems := make([]error, len(peers))
 		var probes sync.WaitGroup
 		for i, peer := range peers {
-			probes.Go(func() { problems[i] = mesh.Probe(ctx, peer, m.cfg.NATS.TLS) })
+			probes.Go(func() { problems[i] = mesh.Probe(ctx, peer, mesh.TLS(m.cfg.NATS.Keys)) })
 		}
 		probes.Wait()
 		wrong := slices.DeleteFunc(slices.Clone(problems), func(err error) bool { return !errors.Is(err, mesh.ErrWrongSecret) })

@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -15,7 +14,6 @@ import (
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/asynkron/protoactor-go/remote"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -35,7 +33,7 @@ type ActorsConfig struct {
 	Cluster         string
 	Host, Advertise string
 	Port            int
-	TLS             *tls.Config
+	Keys            func() Keyring
 	Codec           *Codec
 	Provider        protocluster.ClusterProvider
 	Lookup          protocluster.IdentityLookup
@@ -46,6 +44,7 @@ type ActorsConfig struct {
 type Actors struct {
 	*protocluster.Cluster
 	transport *transport
+	secure    *pinnedTLS
 	stop      chan struct{}
 	ticking   sync.WaitGroup
 }
@@ -61,7 +60,7 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
-	secure := credentials.NewTLS(cfg.TLS)
+	secure := newPinnedTLS(cfg.Keys)
 	remoting := remote.Configure(host, port,
 		remote.WithAdvertisedHost(net.JoinHostPort(cfg.Advertise, fmt.Sprint(port))),
 		// Credits bound what is in flight. Proto.Actor cuts its batches by count alone.
@@ -76,7 +75,7 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 	settings.GossipInterval, settings.HeartbeatExpiration = never, never
 
 	system := cfg.System.Proto()
-	a = &Actors{Cluster: protocluster.New(system, settings), transport: newTransport(system, cfg.Codec, cfg.Log), stop: make(chan struct{})}
+	a = &Actors{Cluster: protocluster.New(system, settings), transport: newTransport(system, cfg.Codec, cfg.Log), secure: secure, stop: make(chan struct{})}
 	system.EventStream.Subscribe(func(event any) {
 		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
 			a.transport.sever(lost.Address)
@@ -101,6 +100,7 @@ func (a *Actors) tick() {
 		case <-a.stop:
 			return
 		case <-ticker.C:
+			a.secure.closeRetired()
 			a.transport.tick(time.Now())
 		}
 	}

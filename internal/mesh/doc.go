@@ -1,6 +1,7 @@
 // Package mesh connects the nodes of a cluster: NATS for logs and heartbeats,
 // and Proto.Actor's remote for messages between actors. One secret gives mutual
-// TLS on both. It is a part of the node and no API.
+// TLS on both, and a link ends when the secret that its peer proved is retired.
+// It is a part of the node and no API.
 //
 // # Remote actors
 //

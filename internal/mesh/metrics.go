@@ -21,8 +21,8 @@ func (n *NATS) Measure(r prometheus.Registerer) {
 	}
 	r.MustRegister(
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "geminga_nats_peers", Help: "Servers that the embedded one has routes to."},
-			func() float64 { return float64(n.server.NumRemotes()) }),
+			func() float64 { return float64(n.server().NumRemotes()) }),
 		prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "geminga_nats_slow_consumers_total", Help: "Connections and routes that fell too far behind."},
-			func() float64 { return float64(n.server.NumSlowConsumers()) }),
+			func() float64 { return float64(n.server().NumSlowConsumers()) }),
 	)
 }

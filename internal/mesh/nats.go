@@ -2,15 +2,11 @@ package mesh
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/url"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -21,7 +17,6 @@ import (
 const (
 	// maxPayload is the largest record, with room to spare.
 	maxPayload = 32 << 20
-	startTime  = time.Minute
 	account    = "GEMINGA"
 
 	// AnyZone is a tag of every embedded server. A log that asks for it is
@@ -40,7 +35,7 @@ type NATSConfig struct {
 	Host, Advertise string
 	Port            int
 	Peers           []string
-	TLS             *tls.Config
+	Keys            func() Keyring
 	// Dir is where JetStream keeps logs. If it is empty, the server runs without
 	// JetStream, and so cannot disturb the cluster that it connects to.
 	Dir string
@@ -52,8 +47,8 @@ type NATS struct {
 	*nats.Conn
 	JetStream jetstream.JetStream
 
-	server *server.Server
-	system *nats.Conn
+	embedded *embedded
+	system   *nats.Conn
 }
 
 // Connect connects to NATS, which it first starts unless cfg names a URL.
@@ -76,71 +71,38 @@ func Connect(cfg NATSConfig) (n *NATS, err error) {
 	return n, err
 }
 
-func (n *NATS) embed(cfg NATSConfig, options []nats.Option) error {
-	port, err := checkPort(cfg.Host, cfg.Port, "cluster.port")
-	if err != nil {
+func (n *NATS) embed(cfg NATSConfig, options []nats.Option) (err error) {
+	if n.embedded, err = embed(cfg); err != nil {
 		return err
 	}
-	password, ours, system := rand.Text(), server.NewAccount(account), server.NewAccount("SYS")
-	opts := &server.Options{
-		// Routes start only if clients are listened for, though ours are in the process.
-		ServerName: cfg.Name, Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
-		MaxPayload: maxPayload, MaxPending: 8 * maxPayload,
-		Accounts: []*server.Account{ours, system}, SystemAccount: system.Name,
-		Users: []*server.User{{Username: ours.Name, Password: password, Account: ours}, {Username: system.Name, Password: password, Account: system}},
-		Cluster: server.ClusterOpts{
-			Name: "geminga", Host: cfg.Host, Port: port, Advertise: net.JoinHostPort(cfg.Advertise, fmt.Sprint(port)),
-			TLSConfig: cfg.TLS.Clone(), TLSTimeout: 5, ConnectRetries: 60, PingInterval: 2 * time.Second, MaxPingsOut: 3,
-			Compression: server.CompressionOpts{Mode: server.CompressionOff},
-		},
-		JetStream: cfg.Dir != "", StoreDir: cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
-		// The disk's free space is watched for the whole node.
-		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 20,
-		Tags: []string{zoneTag + cfg.Zone, AnyZone}, JetStreamUniqueTag: zoneTag,
-	}
-	for _, peer := range cfg.Peers {
-		opts.Routes = append(opts.Routes, &url.URL{Scheme: "nats-route", Host: peer})
-	}
-	if n.server, err = server.NewServer(opts); err != nil {
-		return fmt.Errorf("configure the embedded NATS server: %w", err)
-	}
-	log := &natsLog{log: cfg.Log}
-	n.server.SetLoggerV2(log, false, false, false)
-	if n.server.Start(); log.fatal.Load() != nil || !n.server.ReadyForConnections(startTime) {
-		return fmt.Errorf("the embedded NATS server does not start: %s", log.cause())
-	}
-	if opts.JetStream {
-		if ours, err = n.server.LookupAccount(account); err == nil {
-			err = ours.EnableJetStream(nil, nil)
-		}
-		if err != nil {
-			return fmt.Errorf("start JetStream: %w", err)
-		}
-	}
-	options = append(options, nats.InProcessServer(n.server))
-	if n.Conn, err = nats.Connect("", append(options, nats.UserInfo(account, password))...); err == nil {
-		n.system, err = nats.Connect("", append(options, nats.UserInfo(system.Name, password))...)
+	options = append(options, nats.InProcessServer(n.embedded))
+	if n.Conn, err = nats.Connect("", append(options, nats.UserInfo(account, n.embedded.password))...); err == nil {
+		n.system, err = nats.Connect("", append(options, nats.UserInfo(systemAccount, n.embedded.password))...)
 	}
 	return err
 }
 
+func (n *NATS) server() *running { return n.embedded.current.Load() }
+
 // Embedded reports whether the node runs a server of its own.
-func (n *NATS) Embedded() bool { return n.server != nil }
+func (n *NATS) Embedded() bool { return n.embedded != nil }
 
 // Fault returns why this node cannot use its logs, or nil.
 func (n *NATS) Fault() error {
 	switch {
 	case !n.IsConnected():
 		return errors.New("the connection to NATS is down")
-	case n.Embedded() && !n.server.JetStreamEnabled():
-		return errors.New("JetStream has turned itself off, as it does on a full disk; make room and restart the node")
+	case n.Embedded() && n.server().log.starved.Load():
+		return fmt.Errorf("JetStream has found the disk full; it starts again once %d MiB are free", restartRoom>>20)
+	case n.Embedded() && !n.server().JetStreamEnabled():
+		return errors.New("JetStream has turned itself off; mend the cause, which is in the log, and restart the node")
 	}
 	return nil
 }
 
 // Leads reports whether the embedded server leads a log.
 func (n *NATS) Leads(log string) bool {
-	return n.Embedded() && n.server.JetStreamIsStreamLeader(account, log)
+	return n.Embedded() && n.server().JetStreamIsStreamLeader(account, log)
 }
 
 // StepDown has other servers lead the given logs, so that they need no election
@@ -148,7 +110,7 @@ func (n *NATS) Leads(log string) bool {
 func (n *NATS) StepDown(logs []string) {
 	for _, name := range logs {
 		if n.Leads(name) {
-			_ = n.server.JetStreamStepdownStream(account, name) // At worst there is an election.
+			_ = n.server().JetStreamStepdownStream(account, name) // At worst there is an election.
 		}
 	}
 }
@@ -190,7 +152,6 @@ func (n *NATS) Close() {
 	n.Conn.Close()
 	n.system.Close()
 	if n.Embedded() {
-		n.server.Shutdown()
-		n.server.WaitForShutdown()
+		n.embedded.close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
+	"syscall"
 )
 
 // natsLog passes the embedded server's log on. What it says of routes and
@@ -12,6 +13,18 @@ import (
 type natsLog struct {
 	log   *slog.Logger
 	fatal atomic.Pointer[string]
+	// starved is set once a write has found no room. The server has no other way to tell.
+	starved atomic.Bool
+}
+
+func (l *natsLog) read(format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	for _, sign := range []string{syscall.ENOSPC.Error(), syscall.EDQUOT.Error(), "JetStream out of "} {
+		if strings.Contains(text, sign) {
+			l.starved.Store(true)
+		}
+	}
+	return text
 }
 
 func (l *natsLog) Noticef(format string, args ...any) { l.Debugf(format, args...) }
@@ -20,7 +33,7 @@ func (l *natsLog) Tracef(string, ...any)              {}
 // Warnf leaves out that routes are not verified, which is untrue: see [TLS].
 func (l *natsLog) Warnf(format string, args ...any) {
 	if !strings.Contains(format, "will not be verified") {
-		l.Debugf(format, args...)
+		l.log.Debug("nats", "says", l.read(format, args...))
 	}
 }
 
@@ -29,7 +42,7 @@ func (l *natsLog) Debugf(format string, args ...any) {
 }
 
 func (l *natsLog) Errorf(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); strings.Contains(strings.ToLower(text), "route") || strings.Contains(text, " - rid:") {
+	if text := l.read(format, args...); strings.Contains(strings.ToLower(text), "route") || strings.Contains(text, " - rid:") {
 		l.log.Debug("nats", "says", text)
 	} else {
 		l.log.Error("nats", "says", text)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math/big"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -37,6 +38,21 @@ func NewKeyring(secrets [][]byte) (ring Keyring, err error) {
 	return ring, nil
 }
 
+// pins names the keys, in an order that does not depend on the ring's.
+func (ring Keyring) pins() []string {
+	pins := make([]string, len(ring))
+	for i, own := range ring {
+		pins[i] = pin(own.Leaf)
+	}
+	slices.Sort(pins)
+	return pins
+}
+
+// pin names a certificate's key as NATS does.
+func pin(certificate *x509.Certificate) string {
+	return fmt.Sprintf("%x", sha256.Sum256(certificate.RawSubjectPublicKeyInfo))
+}
+
 // TLS returns the settings with which a node shows the first key of its present
 // keyring, and accepts only peers who show one of them.
 func TLS(ring func() Keyring) *tls.Config {
@@ -46,10 +62,8 @@ func TLS(ring func() Keyring) *tls.Config {
 		// A pool of authorities cannot change, so both sides pin keys in its place.
 		InsecureSkipVerify: true, ClientAuth: tls.RequireAnyClientCert,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			for _, own := range ring() {
-				if len(state.PeerCertificates) > 0 && own.PrivateKey.(ed25519.PrivateKey).Public().(ed25519.PublicKey).Equal(state.PeerCertificates[0].PublicKey) {
-					return nil
-				}
+			if len(state.PeerCertificates) > 0 && slices.Contains(ring().pins(), pin(state.PeerCertificates[0])) {
+				return nil
 			}
 			return ErrWrongSecret
 		},
@@ -70,7 +84,11 @@ func derive(secret string) (tls.Certificate, error) {
 	}
 	template.Subject.CommonName = certificateName
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	leaf, err := x509.ParseCertificate(der)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
 }
 
 // ErrWrongSecret means that a peer answers with another key.

@@ -61,7 +61,6 @@ func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, e
 	n.background(func(ctx context.Context) {
 		reload.Follow(ctx, n.log, map[string]reload.Source{"cluster.secret_file": ring}, func() {})
 	})
-	tls := mesh.TLS(ring.Get)
 	others := otherPeers(ctx, settings.Peers, host, settings.Port)
 	cfg.Name, cfg.Zone, cfg.Founders, cfg.Replicas = settings.Name, n.cfg.Node.Zone, len(others)+1, settings.Replicas
 	cfg.Log, cfg.URLs, cfg.Messages, cfg.Balancer = n.log, n.addresses.Advertised(), messages, n.balancer()
@@ -75,12 +74,12 @@ func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, e
 			return nil, &config.ValueError{Key: "cluster.peers", Value: settings.Peers, Reason: "want at least one node other than this one"}
 		}
 		cfg.NATS = mesh.NATSConfig{
-			Host: n.cfg.Listen.Host, Advertise: host, Port: settings.Port, Peers: others, TLS: tls,
+			Host: n.cfg.Listen.Host, Advertise: host, Port: settings.Port, Peers: others, Keys: ring.Get,
 			Dir: filepath.Join(n.cfg.Node.DataDir, logsDir), Log: n.log,
 		}
 	}
 	cfg.Actors = mesh.ActorsConfig{
-		System: cfg.System, Cluster: settings.Name, Host: n.cfg.Listen.Host, Advertise: host, Port: settings.ActorPort, TLS: tls, Log: n.log,
+		System: cfg.System, Cluster: settings.Name, Host: n.cfg.Listen.Host, Advertise: host, Port: settings.ActorPort, Keys: ring.Get, Log: n.log,
 	}
 	return cluster.Join(ctx, cfg)
 }

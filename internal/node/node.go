@@ -71,7 +71,7 @@ func (n *Node) start(ctx context.Context, fs vfs.FS) error {
 	}
 	memory := divide(n.cfg.Node.Memory)
 	store, err := persistence.Open(persistence.Options{
-		FS: fs, Dir: n.cfg.Node.DataDir, Node: n.cfg.Node.Name, EngineMemory: memory.engine, CacheMemory: memory.cache, Log: n.log,
+		FS: persistence.Patient(fs, n.log), Dir: n.cfg.Node.DataDir, Node: n.cfg.Node.Name, EngineMemory: memory.engine, CacheMemory: memory.cache, Log: n.log,
 	})
 	if err != nil {
 		return err

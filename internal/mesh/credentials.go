@@ -1,0 +1,69 @@
+package mesh
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc/credentials"
+)
+
+// pinnedTLS is gRPC's TLS between nodes. It remembers the key that each open
+// connection has shown, so that none outlives that key's secret.
+type pinnedTLS struct {
+	credentials.TransportCredentials
+	keys func() Keyring
+	open sync.Map // *pinnedConn to the pin of its peer
+}
+
+func newPinnedTLS(keys func() Keyring) *pinnedTLS {
+	return &pinnedTLS{TransportCredentials: credentials.NewTLS(TLS(keys)), keys: keys}
+}
+
+func (p *pinnedTLS) ClientHandshake(ctx context.Context, authority string, socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := p.TransportCredentials.ClientHandshake(ctx, authority, socket)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.track(conn, socket, info), info, nil
+}
+
+func (p *pinnedTLS) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := p.TransportCredentials.ServerHandshake(socket)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.track(conn, socket, info), info, nil
+}
+
+// Clone returns p, which has no settings to change.
+func (p *pinnedTLS) Clone() credentials.TransportCredentials { return p }
+
+func (p *pinnedTLS) track(conn, socket net.Conn, info credentials.AuthInfo) net.Conn {
+	c := &pinnedConn{Conn: conn, socket: socket, among: &p.open}
+	p.open.Store(c, pin(info.(credentials.TLSInfo).State.PeerCertificates[0]))
+	return c
+}
+
+// closeRetired closes the connections whose peers showed a key that has left the keyring.
+func (p *pinnedTLS) closeRetired() {
+	pins := p.keys().pins()
+	for conn, shown := range p.open.Range {
+		if !slices.Contains(pins, shown.(string)) {
+			p.open.Delete(conn)
+			_ = conn.(*pinnedConn).socket.Close() // TLS's own way to close can wait for the peer.
+		}
+	}
+}
+
+type pinnedConn struct {
+	net.Conn
+	socket net.Conn
+	among  *sync.Map
+}
+
+func (c *pinnedConn) Close() error {
+	c.among.Delete(c)
+	return c.Conn.Close()
+}

@@ -1,0 +1,161 @@
+//go:build process
+
+package security
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/test/nodeproc"
+	"github.com/geminga-mq/geminga/test/rig"
+)
+
+const (
+	// mountsVariable is set for a test process that has a mount namespace of its own.
+	mountsVariable = "SECURITY_TEST_OWN_MOUNTS"
+
+	journalWaits   = "the disk is full: writes wait"
+	jetStreamFails = "JetStream out of"
+)
+
+// cramped has a small journal, which soon needs a new file.
+var cramped = nodeproc.Settings{"node.memory": "64MiB", "node.min_free_disk": "16MiB"}
+
+// withOwnMounts runs a test in a new process, whose mounts no one else sees.
+func withOwnMounts(t *testing.T, test func()) {
+	if os.Getenv(mountsVariable) != "" {
+		test()
+		return
+	}
+	binary, err := nodeproc.Binary()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=10m", "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), mountsVariable+"=1", nodeproc.BinaryVariable+"="+binary)
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "it needs Linux to allow user namespaces\n%s", out)
+	require.Contains(t, string(out), "--- PASS: "+t.Name())
+}
+
+// mountSmallDisk gives a node that is not running an empty file system for its data.
+func mountSmallDisk(t *testing.T, n *nodeproc.Node) {
+	require.NoError(t, os.MkdirAll(n.DataDir(), 0o700))
+	require.NoError(t, syscall.Mount("tmpfs", n.DataDir(), "tmpfs", 0, "size=192m"))
+	t.Cleanup(func() { require.NoError(t, syscall.Unmount(n.DataDir(), syscall.MNT_DETACH)) })
+}
+
+func ballastOf(n *nodeproc.Node) string { return filepath.Join(n.DataDir(), "ballast") }
+
+// takeAllRoom is the other writer on a node's disk.
+func takeAllRoom(t *testing.T, n *nodeproc.Node) {
+	file, err := os.OpenFile(ballastOf(n), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	require.NoError(t, err)
+	defer file.Close()
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = file.Write(block)
+	}
+	require.ErrorIs(t, err, syscall.ENOSPC)
+}
+
+// starve keeps the disks of nodes full, and writes, until each has logged the
+// sign anew. Sends are soon refused, so it also writes what is not.
+func (y *tally) starve(t *testing.T, sign string, nodes ...*nodeproc.Node) {
+	before := map[*nodeproc.Node]int{}
+	for _, n := range nodes {
+		before[n] = len(n.Log())
+	}
+	await(t, "nodes to say: "+sign, func() bool {
+		starved := true
+		for _, n := range nodes {
+			takeAllRoom(t, n)
+			starved = starved && strings.Contains(n.Log()[before[n]:], sign)
+		}
+		_ = y.send() // The tally knows how it went.
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		req, err := http.NewRequestWithContext(ctx, http.MethodPut, y.AdminURL+"/admin/v2/namespaces/public/default/properties",
+			strings.NewReader(fmt.Sprintf(`{"filler": "%060000d"}`, y.next)))
+		require.NoError(t, err)
+		req.Close = true
+		if resp, err := new(http.Transport).RoundTrip(req); err == nil {
+			require.NoError(t, resp.Body.Close())
+		}
+		return starved
+	})
+}
+
+func giveRoom(t *testing.T, nodes ...*nodeproc.Node) {
+	for _, n := range nodes {
+		require.NoError(t, os.Remove(ballastOf(n)))
+	}
+	for _, n := range nodes {
+		await(t, n.Name()+" to be ready", func() bool {
+			status, _ := rig.Request(t, &http.Transport{}, http.MethodGet, n.AdminURL()+"/readyz", "", nil)
+			return status == http.StatusOK
+		})
+	}
+}
+
+func TestANodeResumesAfterAnotherWriterHasFilledItsDisk(t *testing.T) {
+	withOwnMounts(t, func() {
+		n := nodeproc.StartForTest(t, cramped)
+		require.NoError(t, n.Stop())
+		mountSmallDisk(t, n)
+		require.NoError(t, n.Restart(t.Context()))
+		y := newTally(t, n)
+		y.sendMore(t)
+
+		y.starve(t, journalWaits, n)
+		giveRoom(t, n)
+		y.sendMore(t)
+		y.audit(t)
+
+		// Whoever loses patience with a node that waits loses nothing else.
+		y.starve(t, journalWaits, n)
+		require.NoError(t, n.Kill())
+		require.NoError(t, os.Remove(ballastOf(n)))
+		require.NoError(t, n.Restart(t.Context()))
+		y.sendMore(t)
+		y.audit(t)
+	})
+}
+
+func TestAClusterResumesAfterAnotherWriterHasFilledItsDisks(t *testing.T) {
+	withOwnMounts(t, func() {
+		c := nodeproc.ClusterForTest(t, 3, cramped)
+		for _, n := range c.Nodes {
+			mountSmallDisk(t, n)
+		}
+		require.NoError(t, c.Start(t.Context()))
+		y := newTally(t, c.Nodes[0])
+		y.sendMore(t)
+
+		y.starve(t, journalWaits, c.Nodes[1])
+		giveRoom(t, c.Nodes[1])
+		y.sendMore(t)
+
+		// A majority needs one of these two to start its JetStream again.
+		y.starve(t, jetStreamFails, c.Nodes[:2]...)
+		giveRoom(t, c.Nodes[:2]...)
+		y.sendMore(t)
+		y.audit(t)
+
+		require.NoError(t, c.Kill())
+		require.NoError(t, c.Start(t.Context()))
+		y.sendMore(t)
+		y.audit(t)
+	})
+}
