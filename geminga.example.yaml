@@ -90,8 +90,19 @@ auth:                       # on as soon as a method is set; tls.client_ca is on
   anonymous_role: ""        # of clients without credentials; empty: they are refused
   superusers: []
 
-# This version has no archive, so kind must stay none.
+# Where closed ledgers move to, the same on every node. See docs/archive.md.
 archive:
-  kind: none                # refused
-  dir: ""
-  after: 10m
+  kind: none                # none, dir, s3 or cluster
+  dir: ""                   # in a cluster, one that all nodes share
+  after: 10m                # a ledger moves this long after its last entry
+  hot_size: 0B              # or once it and the newer ones have more than this; 0B: no limit
+  segment_size: 4MiB        # of an object, up to 8MiB
+  audit_interval: 1h        # how often all objects are listed, to find those that nothing needs
+  s3:
+    endpoint: ""            # such as https://s3.eu-west-1.amazonaws.com
+    region: us-east-1
+    bucket: ""
+    prefix: ""
+    access_key: ""
+    secret_key: ""          # or secret_key_file
+    secret_key_file: ""

@@ -12,12 +12,13 @@ import (
 type space byte
 
 const (
-	spaceBundles space = 1 + iota // (namespace, lowest hash): the bundle's mark
-	spaceDue                      // (topic): when it next needs housekeeping
-	spaceState                    // (topic, stream, tag, ...): events and snapshots
-	spaceDelays                   // (topic, due time, position): nothing
-	spaceEntries                  // (topic, last position): a block of entries
-	spaceRows                     // (topic, a key of its own choice): a row
+	spaceBundles  space = 1 + iota // (namespace, lowest hash): the bundle's mark
+	spaceDue                       // (topic): when it next needs housekeeping
+	spaceState                     // (topic, stream, tag, ...): events and snapshots
+	spaceDelays                    // (topic, due time, position): nothing
+	spaceEntries                   // (topic, last position): a block of entries
+	spaceRows                      // (topic, a key of its own choice): a row
+	spaceSegments                  // (topic, last position): where a run of entries is archived
 	spaceEnd
 
 	// spaceCopies is this node's own, so frames and copies leave it out.

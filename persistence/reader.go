@@ -78,8 +78,8 @@ func clip(block []entry.Entry, from, end entry.Position) []entry.Entry {
 	return block[max(from, first)-first : min(end-first, entry.Position(len(block)))]
 }
 
-// blocks visits the blocks that hold the positions from from up to end.
-func (r *Reader) blocks(ctx context.Context, from, end entry.Position, visit func(block []entry.Entry, size int) (more bool)) error {
+// localBlocks visits the blocks on the disk that hold the positions from from up to end.
+func (r *Reader) localBlocks(ctx context.Context, from, end entry.Position, visit func(block []entry.Entry, size int) (more bool)) error {
 	if from >= end {
 		return nil
 	}

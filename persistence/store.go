@@ -45,6 +45,7 @@ type Store struct {
 	cache *cache
 	reads *semaphore.Weighted
 
+	archive   Archive // nil if there is none
 	reclaimer *reclaimer
 	// commits is nil until Measure.
 	commits atomic.Pointer[commitMetrics]

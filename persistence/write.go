@@ -24,6 +24,8 @@ type Write struct {
 	EraseRows []byte
 	// Rows are set or deleted, in order.
 	Rows []Row
+	// Archive, if not nil, changes the index of segments.
+	Archive *ArchiveWrite
 	// Due, if not nil, sets the topic's due time, or clears it if zero.
 	Due *time.Time
 }
@@ -31,7 +33,7 @@ type Write struct {
 // size is an upper estimate of the write's share of a frame.
 func (w Write) size() int {
 	const op = opOverhead + 2*maxKeySize
-	size := len(w.EraseStreams)*op + rowsSize(w.Rows)
+	size := len(w.EraseStreams)*op + rowsSize(w.Rows) + w.Archive.size()
 	if w.Event != nil || w.Due != nil {
 		size += len(w.Event) + 4*op
 	}
@@ -77,6 +79,7 @@ func (w Write) encode(b *builder, stream Stream, seq uint64) {
 		b.deleteRange(rowKey(topic, w.EraseRows), rowKey(topic, w.EraseRows).end())
 	}
 	encodeRows(b, topic, w.Rows)
+	w.Archive.encode(b, topic)
 	switch {
 	case w.Due == nil:
 	case w.Due.IsZero():

@@ -20,6 +20,7 @@ var Messages = []any{
 	CreateTopic{}, GrowTopic{}, DisbandTopic{}, ForgetTopic{}, PlanSplit{}, FinishSplit{},
 	SetPolicy{}, SetSetting{}, ChangeProperties{}, PutGroup{}, DeleteGroup{},
 	Found{}, Admit{}, SetMemberState{}, RecordLog{}, ForgetLog{},
+	NameArchive{}, ClaimArchive{}, HoldArchive{},
 	AddSchema{}, DeleteSchemas{},
 	DeclareKeyed{}, RetireKeyed{}, ForgetKeyed{},
 }

@@ -57,6 +57,9 @@ func (v *View) apply(c *records.CatalogChange) {
 	v.applyPolicies(c)
 	v.applyGrants(c)
 	v.version = max(v.version, c.Version)
+	if c.Archive != nil {
+		v.archive = c.Archive
+	}
 	if c.Counters != nil {
 		v.counters = c.Counters
 	}
@@ -67,7 +70,7 @@ func (v *View) clone() *View {
 		tenants: v.tenants.clone(), namespaces: v.namespaces.clone(), topics: v.topics.clone(),
 		namespaceIDs: v.namespaceIDs.Clone(), lives: v.lives.Clone(), members: v.members.clone(), logs: v.logs.clone(),
 		schemas: v.schemas.clone(), schemaBytes: v.schemaBytes,
-		keyed:  v.keyed.clone(),
+		keyed: v.keyed.clone(), archive: v.archive,
 		grants: v.grants.clone(), access: v.access, counters: v.counters, version: v.version, outdated: make(chan struct{}),
 		policies: v.policies.clone(), groups: v.groups.clone(),
 	}
@@ -80,7 +83,7 @@ func (v *View) snapshot() []byte {
 		Policies: v.storedPolicies(), ResourceGroups: slices.Collect(v.groups.under("")),
 		Logs: slices.Collect(v.logs.under("")), Keyed: slices.Collect(v.keyed.under("")),
 		Grants: slices.Collect(v.grants.under("")), Counters: v.counters, Version: v.version,
-		Schemas: slices.Collect(v.schemas.under("")),
+		Schemas: slices.Collect(v.schemas.under("")), Archive: v.archive,
 	})
 }
 

@@ -47,6 +47,7 @@ type View struct {
 	policies    table[policies]
 	groups      table[*records.ResourceGroup]
 	grants      table[*records.Grant]
+	archive     *records.ArchiveSite
 	counters    *records.Counters
 	access      uint64 // the version that last changed what roles may do
 	version     uint64

@@ -133,13 +133,6 @@ type Ledger struct {
 	MaxAge     time.Duration `mapstructure:"max_age"`
 }
 
-// Archive is where closed ledgers move to. This version allows only Kind "none".
-type Archive struct {
-	Kind  string        `mapstructure:"kind"`
-	Dir   string        `mapstructure:"dir"`
-	After time.Duration `mapstructure:"after"`
-}
-
 // Log is what the node writes to standard error.
 type Log struct {
 	// Level is debug, info, warn or error.

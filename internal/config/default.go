@@ -26,7 +26,7 @@ func Default() Config {
 			Bundles:                   4,
 		},
 		Auth:    Auth{TokenRoleClaim: "sub"},
-		Archive: Archive{Kind: "none", After: 10 * time.Minute},
+		Archive: Archive{Kind: ArchiveNone, After: 10 * time.Minute, SegmentSize: 4 * MiB, AuditInterval: time.Hour, S3: S3{Region: "us-east-1"}},
 		Log:     Log{Level: "info", Format: "text"},
 		Metrics: Metrics{Enabled: true, MaxTopics: 1000},
 	}

@@ -29,10 +29,10 @@ func (c Config) Validate() error {
 		c.validateCluster(),
 		c.validateSecurity(),
 		c.Broker.validate(c.Node.Memory),
-		atLeast("archive.after", c.Archive.After, 0),
 		atLeast("metrics.max_topics", c.Metrics.MaxTopics, 0),
 		validateNamespaces(c.Namespaces),
 		c.refuseUnsupported(),
+		c.validateArchive(),
 	)
 }
 
@@ -46,7 +46,7 @@ type enum struct {
 func (c *Config) enums() []enum {
 	return []enum{
 		{"broker.key_shared", &c.Broker.KeyShared, []string{KeySharedConsistent, KeySharedRanges}},
-		{"archive.kind", &c.Archive.Kind, []string{"none", "dir", "s3", "cluster"}},
+		{"archive.kind", &c.Archive.Kind, []string{ArchiveNone, ArchiveDir, ArchiveS3, ArchiveCluster}},
 		{"log.level", &c.Log.Level, []string{"debug", "info", "warn", "error"}},
 		{"log.format", &c.Log.Format, []string{"text", "json"}},
 	}
