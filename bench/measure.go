@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/pprof"
 	"syscall"
 	"time"
 
@@ -112,6 +114,7 @@ func transfer(ctx context.Context, b broker, servers *fleet, j job) (sample, err
 		for _, kind := range []string{"profile", "allocs"} {
 			profiles.Go(func() error { return saveProfile(ctx, servers.sites[0], kind, j) })
 		}
+		profiles.Go(func() error { return saveClientProfile(ctx, j) })
 	}
 	serverBefore, clientBefore, beforeErr := cpuTimes(servers)
 	got, err := f.run(ctx, p)
@@ -137,6 +140,16 @@ func saveProfile(ctx context.Context, at site, kind string, j job) error {
 		return err
 	}
 	return os.WriteFile(j.profile+"."+kind, profile, 0o600)
+}
+
+func saveClientProfile(ctx context.Context, j job) error {
+	var profile bytes.Buffer
+	if err := pprof.StartCPUProfile(&profile); err != nil {
+		return err
+	}
+	err := sleep(ctx, j.span)
+	pprof.StopCPUProfile()
+	return errors.Join(err, os.WriteFile(j.profile+".client", profile.Bytes(), 0o600))
 }
 
 func millis(d time.Duration) float64 { return d.Seconds() * 1e3 }
