@@ -28,7 +28,9 @@ type consumer struct {
 	// waiting holds entries that only this consumer may have, and cannot take yet.
 	waiting queue
 	batch   Deliver
-	trial   trial
+	// lastBatch is how many deliveries the last had, and so the room made for the next.
+	lastBatch int
+	trial     trial
 
 	out, acked, redelivered meter.Meter
 	lastFlow                time.Time

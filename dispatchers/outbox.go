@@ -38,6 +38,7 @@ func (o *outbox) confirm(letters ...kit.Letter) { o.next.letters = append(o.next
 func (o *outbox) deliver(c *consumer, delivery Delivery, cost int64) {
 	if len(c.batch.Deliveries) == 0 {
 		c.batch.Session, c.batch.Epoch = c.Session.ID, c.Epoch
+		c.batch.Deliveries = make([]Delivery, 0, c.lastBatch)
 		o.fed = append(o.fed, c)
 	}
 	c.batch.Deliveries = append(c.batch.Deliveries, delivery)
@@ -47,7 +48,7 @@ func (o *outbox) deliver(c *consumer, delivery Delivery, cost int64) {
 func (o *outbox) closeBatches() {
 	for _, c := range o.fed {
 		o.letters = append(o.letters, kit.Letter{To: c.Session.Conn, Message: c.batch})
-		c.batch = Deliver{}
+		c.batch, c.lastBatch = Deliver{}, len(c.batch.Deliveries)
 	}
 	o.fed = nil
 }

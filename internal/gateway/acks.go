@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"slices"
+
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/wire"
@@ -37,6 +39,7 @@ func (c *connection) ack(msg *pb.Ack, credit int64) bool {
 			k.next.receipts = append(k.next.receipts, ackReceipt{*msg.Request, len(k.acks), len(k.acks) + len(msg.Ids)})
 		}
 		in := wire.TxnOf(msg.TxnHigh, msg.TxnLow)
+		k.acks = slices.Grow(k.acks, len(msg.Ids))
 		for _, id := range msg.Ids {
 			k.acks = append(k.acks, dispatchers.Ack{ID: idOf(id), Left: leftOf(id), Cumulative: msg.Cumulative, Txn: in})
 		}

@@ -34,6 +34,9 @@ func (c *connection) receive(b *batch) {
 	var unused int64
 	for i := range b.frames {
 		f := &b.frames[i]
+		if i == 0 || !sameProducer(f, &b.frames[i-1]) {
+			c.makeRoom(b.frames[i:])
+		}
 		kept, err := c.take(f)
 		if err != nil {
 			c.finish(err)

@@ -28,6 +28,24 @@ type flight struct {
 	damaged []*pb.SendError
 }
 
+func sameProducer(a, b *wire.Frame) bool {
+	return a.Command == nil && b.Command == nil && a.Send.Producer == b.Send.Producer
+}
+
+// makeRoom allocates once for the sends of one producer that begin frames.
+func (c *connection) makeRoom(frames []wire.Frame) {
+	count := 0
+	for count < len(frames) && sameProducer(&frames[0], &frames[count]) {
+		count++
+	}
+	if count < 2 {
+		return
+	}
+	if p := c.producers[frames[0].Send.Producer]; p != nil {
+		p.next.sends = slices.Grow(p.next.sends, count)
+	}
+}
+
 // send reports whether the send is on its way to the topic.
 func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
 	p := c.producers[s.Producer]
