@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -120,13 +121,18 @@ func (c PlanSplit) decide(v *View, _ time.Time) (*records.CatalogChange, error) 
 		return nil, fault.New(fault.NotAllowed, "namespace %s can have no more bundles: the limits are %d each, and %d ever in a cluster",
 			ns.Name, names.MaxBundles, names.MaxBundleNumber)
 	}
+	owner, _, _ := strings.Cut(ns.Name, "/")
+	tenant, err := v.charge(owner, 2)
+	if err != nil {
+		return nil, err
+	}
 	counters, parent := v.nextCounters(), records.BundleOf(c.Bundle)
 	parent.Children = []*records.Bundle{
 		{Number: counters.Bundle + 1, Lo: parent.Lo, Hi: c.At},
 		{Number: counters.Bundle + 2, Lo: c.At, Hi: parent.Hi},
 	}
 	counters.Bundle, ns.Bundles[i] = counters.Bundle+2, parent
-	return &records.CatalogChange{Namespaces: []*records.Namespace{ns}, Counters: counters}, nil
+	return &records.CatalogChange{Tenants: []*records.Tenant{tenant}, Namespaces: []*records.Namespace{ns}, Counters: counters}, nil
 }
 
 // FinishSplit puts a bundle's planned children in its place.

@@ -18,7 +18,8 @@ type Command interface {
 	decide(v *View, now time.Time) (*records.CatalogChange, error)
 }
 
-// PutTenant creates a tenant or, with Update, replaces one.
+// PutTenant creates a tenant or, with Update, replaces one. Either way the tenant
+// may then make [MaxTenantBundles] bundles.
 type PutTenant struct {
 	Tenant Tenant
 	Update bool
@@ -70,6 +71,10 @@ func (c CreateNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, e
 	case int(v.counters.Bundle)+c.Bundles > names.MaxBundleNumber:
 		return nil, fault.New(fault.NotAllowed, "the cluster has created its limit of %d bundles; use an existing namespace", names.MaxBundleNumber)
 	}
+	tenant, err := v.charge(c.Name.Tenant, c.Bundles)
+	if err != nil {
+		return nil, err
+	}
 	counters := v.nextCounters()
 	counters.Namespace++
 	ns := &records.Namespace{Name: c.Name.String(), Id: counters.Namespace}
@@ -81,7 +86,7 @@ func (c CreateNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, e
 	if err != nil {
 		return nil, err
 	}
-	change.Namespaces, change.Counters = []*records.Namespace{ns}, counters
+	change.Tenants, change.Namespaces, change.Counters = []*records.Tenant{tenant}, []*records.Namespace{ns}, counters
 	change.Policies, err = v.firstPolicies(c.Name, c.Policies)
 	return change, err
 }
@@ -123,10 +128,5 @@ func (c Seed) decide(v *View, now time.Time) (*records.CatalogChange, error) {
 	tenant, seeded := &records.Tenant{Name: names.Default.Tenant, Clusters: []string{c.Cluster}}, newView()
 	seeded.tenants.put(tenant)
 	seeded.version = v.version
-	change, err := CreateNamespace{Name: names.Default, Bundles: c.Bundles, Policies: c.Policies}.decide(seeded, now)
-	if err != nil {
-		return nil, err
-	}
-	change.Tenants = []*records.Tenant{tenant}
-	return change, nil
+	return CreateNamespace{Name: names.Default, Bundles: c.Bundles, Policies: c.Policies}.decide(seeded, now)
 }

@@ -1467,6 +1467,7 @@ type Tenant struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	AdminRoles    []string               `protobuf:"bytes,2,rep,name=admin_roles,json=adminRoles,proto3" json:"admin_roles,omitempty"`
 	Clusters      []string               `protobuf:"bytes,3,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	BundlesMade   uint32                 `protobuf:"varint,4,opt,name=bundles_made,json=bundlesMade,proto3" json:"bundles_made,omitempty"` // since a superuser last wrote the tenant
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1520,6 +1521,13 @@ func (x *Tenant) GetClusters() []string {
 		return x.Clusters
 	}
 	return nil
+}
+
+func (x *Tenant) GetBundlesMade() uint32 {
+	if x != nil {
+		return x.BundlesMade
+	}
+	return 0
 }
 
 type Namespace struct {
@@ -2461,12 +2469,13 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\bCounters\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06bundle\x18\x02 \x01(\rR\x06bundle\x12\x14\n" +
-	"\x05topic\x18\x03 \x01(\x04R\x05topic\"Y\n" +
+	"\x05topic\x18\x03 \x01(\x04R\x05topic\"|\n" +
 	"\x06Tenant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vadmin_roles\x18\x02 \x03(\tR\n" +
 	"adminRoles\x12\x1a\n" +
-	"\bclusters\x18\x03 \x03(\tR\bclusters\"b\n" +
+	"\bclusters\x18\x03 \x03(\tR\bclusters\x12!\n" +
+	"\fbundles_made\x18\x04 \x01(\rR\vbundlesMade\"b\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x121\n" +

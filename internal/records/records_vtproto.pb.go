@@ -1418,6 +1418,11 @@ func (m *Tenant) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.BundlesMade != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.BundlesMade))
+		i--
+		dAtA[i] = 0x20
+	}
 	if len(m.Clusters) > 0 {
 		for iNdEx := len(m.Clusters) - 1; iNdEx >= 0; iNdEx-- {
 			i -= len(m.Clusters[iNdEx])
@@ -2831,6 +2836,9 @@ func (m *Tenant) SizeVT() (n int) {
 			l = len(s)
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.BundlesMade != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.BundlesMade))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -6603,6 +6611,25 @@ func (m *Tenant) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Clusters = append(m.Clusters, string(dAtA[iNdEx:postIndex]))
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BundlesMade", wireType)
+			}
+			m.BundlesMade = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.BundlesMade |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
