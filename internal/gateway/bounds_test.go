@@ -17,7 +17,7 @@ const mebibyte = 1 << 20
 // stallOn subscribes a client with permits for everything and a small buffer.
 func stallOn(t *testing.T, n *rig.Node) *client {
 	c := connect(t, n).subscribe(&pb.Subscribe{})
-	require.NoError(t, c.socket.SetReadBuffer(256<<10))
+	require.NoError(t, c.tcp().SetReadBuffer(256<<10))
 	c.write(flow(1000))
 	return c
 }
@@ -92,7 +92,7 @@ func TestAllCreditComesBack(t *testing.T) {
 	c = producer()
 	resume := disk.hold(func() { c.write(send(0, large)) })
 	c.write(send(1, large)[:mebibyte])
-	require.NoError(t, c.socket.SetLinger(0))
+	require.NoError(t, c.tcp().SetLinger(0))
 	require.NoError(t, c.socket.Close())
 	resume()
 

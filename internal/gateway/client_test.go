@@ -20,7 +20,7 @@ import (
 // does not even answer pings.
 type client struct {
 	t           *testing.T
-	socket      *net.TCPConn
+	socket      net.Conn
 	lastRequest uint64
 }
 
@@ -36,8 +36,10 @@ func dial(t *testing.T, n *rig.Node) *client {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	require.NoError(t, socket.SetDeadline(time.Now().Add(rig.Patience)))
-	return &client{t: t, socket: socket.(*net.TCPConn)}
+	return &client{t: t, socket: socket}
 }
+
+func (c *client) tcp() *net.TCPConn { return c.socket.(*net.TCPConn) }
 
 func connect(t *testing.T, n *rig.Node) *client {
 	t.Helper()

@@ -63,7 +63,7 @@ func TestAClientThatStopsWritingGetsItsReceipts(t *testing.T) {
 	t.Parallel()
 	c := connect(t, rig.Start(t)).produce(&pb.Producer{})
 	c.write(send(0, "whole"), send(1, "cut short")[:20])
-	require.NoError(t, c.socket.CloseWrite())
+	require.NoError(t, c.tcp().CloseWrite())
 	c.expectReceipt(0)
 	require.Empty(t, c.untilClosed())
 }

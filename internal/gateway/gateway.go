@@ -21,9 +21,7 @@ import (
 )
 
 const (
-	// MaxConnections is the most clients' sockets that a node keeps. More are closed.
-	MaxConnections = 20_000
-	acceptPause    = 100 * time.Millisecond
+	acceptPause = 100 * time.Millisecond
 
 	minWindow = 64 << 10
 	maxWindow = 4 << 20
@@ -31,8 +29,10 @@ const (
 
 // Config says how to serve clients.
 type Config struct {
-	Broker         *broker.Broker
-	Addresses      broker.Addresses
+	Broker    *broker.Broker
+	Addresses broker.Addresses
+	// MaxConnections is the most clients' sockets that are kept. More are closed.
+	MaxConnections int
 	MaxMessageSize int
 	KeepAlive      time.Duration
 	// InboundMemory is for sends and acks that are not yet durable, and
@@ -144,8 +144,8 @@ func (s *supervisor) Stop() {}
 func (s *supervisor) Receive(msg any) {
 	switch msg := msg.(type) {
 	case accepted:
-		if len(s.connections) >= MaxConnections {
-			s.host.Reply(fault.New(fault.Overloaded, "the node has the limit of %d connections", MaxConnections))
+		if len(s.connections) >= s.gateway.MaxConnections {
+			s.host.Reply(fault.New(fault.Overloaded, "the node has the limit of %d connections", s.gateway.MaxConnections))
 			return
 		}
 		s.serve(msg.socket)

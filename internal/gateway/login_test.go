@@ -155,7 +155,7 @@ func TestSendersThatStopInALargeFrameGiveWay(t *testing.T) {
 	for range 2 {
 		c := connect(t, n).produce(&pb.Producer{})
 		// No kernel buffers this much for a socket that has not been read, so the node is reading it.
-		require.NoError(t, c.socket.SetWriteBuffer(64<<10))
+		require.NoError(t, c.tcp().SetWriteBuffer(64<<10))
 		c.write(large[:len(large)-1])
 		stalled = append(stalled, c)
 	}

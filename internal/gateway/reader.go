@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/wire"
@@ -30,7 +31,7 @@ func cost(f *wire.Frame) int64 { return int64(f.Size) + frameOverhead }
 
 // read feeds the actor until the socket ends or breaks the protocol.
 func (c *connection) read(ctx context.Context) (_ kit.Done, err error) {
-	source := &patientReader{socket: c.socket, patience: c.patience(), limit: HandshakeTime}
+	source := &patientReader{socket: c.socket, patience: c.patience(), began: time.Now(), limit: HandshakeTime}
 	frames := wire.NewReader(source, MaxHello)
 	err = c.greet(ctx, frames)
 	for frames.SetLimit(c.gateway.maxFrame()); err == nil; {

@@ -95,7 +95,8 @@ func (n *Node) start(ctx context.Context, fs vfs.FS) error {
 	n.onStop(n.workers.Close)
 	g := gateway.Serve(ports.pulsar, gateway.Config{
 		Broker: p.broker, Addresses: n.addresses, MaxMessageSize: int(n.cfg.Broker.MaxMessageSize), KeepAlive: n.cfg.Broker.KeepAlive,
-		InboundMemory: memory.inbound, OutboundMemory: memory.outbound, SendRefusal: p.sendRefusal, Verifier: n.verifier, Log: n.log,
+		MaxConnections: maxConnections, InboundMemory: memory.inbound, OutboundMemory: memory.outbound,
+		SendRefusal: p.sendRefusal, Verifier: n.verifier, Log: n.log,
 	})
 	n.stopWithin(g.Close)
 	if p.member != nil {

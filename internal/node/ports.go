@@ -22,6 +22,8 @@ import (
 
 const (
 	httpTimeout = 2 * time.Minute
+	// maxConnections is for the binary protocol's ports together.
+	maxConnections = 20_000
 	// maxHTTPConnections is for each HTTP port. More wait to be accepted.
 	maxHTTPConnections = 10_000
 	maxHTTPHeader      = 2 * identity.MaxCredentials
