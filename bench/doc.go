@@ -26,6 +26,13 @@
 // The trial transactions runs on -nodes. Workers send groups of 1 or 100 messages to
 // one topic, and either commit each group or only wait for its receipts.
 //
+// Two trials load one node, by -scale times these amounts, and print each phase's
+// server CPU for one message or topic, and the peak of memory. They need Linux.
+//
+//   - hoard: 20,000 topics with a subscription and a message each, 1,000,000 delayed
+//     messages and 500,000 ack holes; then the time from kill -9 until each kind delivers.
+//   - catch-up: flat-out sends alone, and beside a reader of a backlog of 10 GB.
+//
 // Directories are made under TMPDIR. Point it at a real disk: on a file system
 // in memory, fsync costs nothing.
 //

@@ -22,6 +22,7 @@ type options struct {
 	trial                string
 	size, nodes, bundles int
 	batching             bool
+	scale                float64
 
 	geminga, natsServer, rabbitMQ string
 }
@@ -29,6 +30,8 @@ type options struct {
 // solo are the trials that start their own servers.
 var solo = map[string]func(context.Context, options) error{
 	"transactions": runTransactions,
+	"hoard":        runHoard,
+	"catch-up":     runCatchUp,
 }
 
 func main() {
@@ -49,6 +52,7 @@ func main() {
 	flag.IntVar(&o.size, "size", 1024, "bytes in a trial's messages")
 	flag.IntVar(&o.nodes, "nodes", 1, "nodes in the trial transactions, 1 or 3")
 	flag.IntVar(&o.bundles, "bundles", 1000, "bundles of the trial idle")
+	flag.Float64Var(&o.scale, "scale", 1, "multiplies what the trials hoard and catch-up load")
 	flag.BoolVar(&o.batching, "batching", true, "let a trial's client batch, as it does by default")
 
 	flag.StringVar(&o.geminga, "geminga", "bin/geminga-node", "path of geminga-node")
