@@ -6,6 +6,7 @@ import (
 
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/meter"
+	"github.com/geminga-mq/geminga/internal/names"
 )
 
 // A Flow is traffic: its totals since the actor started, and its rates per second.
@@ -82,20 +83,28 @@ func (n *NodeTotals) add(t Topic) {
 	}
 }
 
-func (r *reports) figures(node string, running bool) Topic {
-	t := Topic{
-		Name: r.topic.Name.String(), Namespace: r.topic.Name.Namespace.String(), Node: node, Running: running,
-		Figures:       Figures{In: flowOf(r.topic.In, running), Producers: r.topic.Producers, StorageSize: r.topic.Size},
-		Subscriptions: make([]Subscription, 0, len(r.subscriptions)),
+func newTopic(name names.Topic, node string, own Figures, subscriptions int) Topic {
+	return Topic{Name: name.String(), Namespace: name.Namespace.String(), Node: node, Figures: own, Subscriptions: make([]Subscription, 0, subscriptions)}
+}
+
+func (t *Topic) addSubscription(sub Subscription) {
+	t.Subscriptions = append(t.Subscriptions, sub)
+	t.add(Figures{Out: sub.Out, Consumers: sub.Consumers, Backlog: sub.Backlog})
+}
+
+func subscriptionOf(d dispatchers.Report, running bool) Subscription {
+	return Subscription{
+		Name: d.Subscription, Type: d.Type, Consumers: d.Consumers, Backlog: d.Backlog, Delayed: d.Delayed, Unacked: d.Unacked, Blocked: d.Throttled,
+		Out: flowOf(d.Out, running), RedeliveryRate: flowOf(d.Redelivered, running).Rate,
 	}
+}
+
+// figures are those of a topic that runs.
+func (r *reports) figures(node string) Topic {
+	t := newTopic(r.topic.Name, node, Figures{In: flowOf(r.topic.In, true), Producers: r.topic.Producers, StorageSize: r.topic.Size}, len(r.subscriptions))
+	t.Running = true
 	for _, name := range slices.Sorted(maps.Keys(r.subscriptions)) {
-		d := r.subscriptions[name]
-		sub := Subscription{
-			Name: name, Type: d.Type, Consumers: d.Consumers, Backlog: d.Backlog, Delayed: d.Delayed, Unacked: d.Unacked, Blocked: d.Throttled,
-			Out: flowOf(d.Out, running), RedeliveryRate: flowOf(d.Redelivered, running).Rate,
-		}
-		t.Subscriptions = append(t.Subscriptions, sub)
-		t.add(Figures{Out: sub.Out, Consumers: sub.Consumers, Backlog: sub.Backlog})
+		t.addSubscription(subscriptionOf(r.subscriptions[name], true))
 	}
 	return t
 }

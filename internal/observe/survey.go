@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -32,10 +31,7 @@ type surveyor struct {
 	last       survey
 	staleAfter time.Time
 
-	// resting holds the last reports of the topics that have stopped with
-	// something stored. A backlog that nobody consumes is the one to know of.
-	mu      sync.Mutex
-	resting map[names.Topic]*reports
+	resting resting
 }
 
 type reports struct {
@@ -50,8 +46,8 @@ type survey struct {
 }
 
 func newSurveyor(system *kit.System, node string) *surveyor {
-	s := &surveyor{system: system, node: node, resting: map[names.Topic]*reports{}}
-	system.OnStop(s.remember)
+	s := &surveyor{system: system, node: node, resting: resting{limit: maxResting, topics: map[names.Topic]*lastFigures{}}}
+	system.OnStop(s.resting.remember)
 	return s
 }
 
@@ -60,37 +56,6 @@ func reportsOf(all map[names.Topic]*reports, topic names.Topic) *reports {
 		all[topic] = &reports{subscriptions: map[string]dispatchers.Report{}}
 	}
 	return all[topic]
-}
-
-// remember hears of a topic after its dispatchers.
-func (s *surveyor) remember(stopping kit.Actor) {
-	switch a := stopping.(type) {
-	case kit.Reporter[dispatchers.Report]:
-		r, ok := a.Report()
-		if !ok {
-			return
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if r.Backlog > 0 && r.Durable {
-			reportsOf(s.resting, r.Topic).subscriptions[r.Subscription] = r
-		} else if known := s.resting[r.Topic]; known != nil {
-			delete(known.subscriptions, r.Subscription)
-		}
-	case kit.Reporter[topics.Report]:
-		r, ok := a.Report()
-		if !ok {
-			return
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		known := reportsOf(s.resting, r.Name)
-		known.topic = r
-		maps.DeleteFunc(known.subscriptions, func(name string, _ dispatchers.Report) bool { return !slices.Contains(r.Subscriptions, name) })
-		if r.Deleted || r.Entries == 0 {
-			delete(s.resting, r.Name)
-		}
-	}
 }
 
 func (s *surveyor) take(ctx context.Context) survey {
@@ -119,29 +84,13 @@ func (s *surveyor) gather(ctx context.Context) survey {
 			known.subscriptions[r.Subscription] = r
 		}
 	}
-	found := survey{topics: s.restingBut(running), totals: NodeTotals{Node: s.node}}
+	found := survey{topics: s.resting.but(running, s.node, s.system.Runs), totals: NodeTotals{Node: s.node}}
 	for _, r := range running {
-		found.topics = append(found.topics, r.figures(s.node, true))
+		found.topics = append(found.topics, r.figures(s.node))
 	}
 	slices.SortFunc(found.topics, func(a, b Topic) int { return cmp.Compare(a.Name, b.Name) })
 	for _, t := range found.topics {
 		found.totals.add(t)
-	}
-	return found
-}
-
-// restingBut forgets the topics whose bundle has stopped, since they may have run elsewhere.
-func (s *surveyor) restingBut(running map[names.Topic]*reports) (found []Topic) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for name, r := range s.resting {
-		switch {
-		case running[name] != nil, r.topic.Bundle.IsZero():
-		case s.system.Runs(r.topic.Bundle):
-			found = append(found, r.figures(s.node, false))
-		default:
-			delete(s.resting, name)
-		}
 	}
 	return found
 }
