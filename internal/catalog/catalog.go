@@ -59,6 +59,8 @@ func Start(system *kit.System, store *persistence.Store, log persistence.Log) (*
 	if err := c.Refresh(); err != nil {
 		return nil, err
 	}
+	// Its actor publishes from now on, and a second copy of every topic would stay for nothing.
+	c.follower, c.followed = store.Follow(persistence.Stream{}), nil
 	c.actor = system.Spawn(kit.Spec{Kind: "catalog", Name: "catalog", New: func() kit.Actor { return c.NewActor(log) }}).PID
 	return c, nil
 }

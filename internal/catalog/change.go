@@ -18,6 +18,8 @@ func (v *View) apply(c *records.CatalogChange) {
 		v.namespaceIDs.ReplaceOrInsert(ns)
 	}
 	for _, t := range c.Topics {
+		v.count(v.topics.get(t.Name), -1)
+		v.count(t, 1)
 		if v.topics.put(t); t.Incarnation != 0 {
 			v.lives.ReplaceOrInsert(t)
 		}
@@ -25,6 +27,7 @@ func (v *View) apply(c *records.CatalogChange) {
 	for _, name := range c.RemovedTopics {
 		if t := v.topics.remove(name); t != nil {
 			v.lives.Delete(t)
+			v.count(t, -1)
 		}
 	}
 	for _, name := range c.RemovedNamespaces {
@@ -67,7 +70,7 @@ func (v *View) apply(c *records.CatalogChange) {
 
 func (v *View) clone() *View {
 	return &View{
-		tenants: v.tenants.clone(), namespaces: v.namespaces.clone(), topics: v.topics.clone(),
+		tenants: v.tenants.clone(), namespaces: v.namespaces.clone(), topics: v.topics.clone(), counts: v.counts.clone(),
 		namespaceIDs: v.namespaceIDs.Clone(), lives: v.lives.Clone(), members: v.members.clone(), logs: v.logs.clone(),
 		schemas: v.schemas.clone(), schemaBytes: v.schemaBytes,
 		keyed: v.keyed.clone(), archive: v.archive,

@@ -245,14 +245,7 @@ func (v *View) checkRoom(topics []names.Topic) error {
 	if limit == 0 {
 		return nil
 	}
-	for _, domain := range names.Domains {
-		for _, t := range v.Topics(ns, domain) {
-			if t.Partitions == 0 && !t.Name.System() {
-				count++
-			}
-		}
-	}
-	if count > limit {
+	if count+v.counts.get(ns.String()).topics > limit {
 		return fault.New(fault.Invalid, "namespace %s may have %d topics, each partition counted; delete some, or raise max-topics-per-namespace", ns, limit)
 	}
 	return nil

@@ -36,6 +36,7 @@ type View struct {
 	tenants      table[*records.Tenant]
 	namespaces   table[*records.Namespace]
 	topics       table[*records.Topic]
+	counts       table[topicCount]
 	namespaceIDs *btree.BTreeG[*records.Namespace]
 	// lives holds the topics that have an incarnation, by it.
 	lives       *btree.BTreeG[*records.Topic]
@@ -60,6 +61,7 @@ func newView() *View {
 		namespaceIDs: btree.NewG(degree, func(a, b *records.Namespace) bool { return a.Id < b.Id }),
 		lives:        btree.NewG(degree, func(a, b *records.Topic) bool { return a.Incarnation < b.Incarnation }),
 		members:      newTable[*records.Member](), logs: newTable[*records.Log](),
+		counts:   newTable[topicCount](),
 		keyed:    newTable[*records.Keyed](),
 		schemas:  newTable[*records.SchemaVersion](),
 		policies: newTable[policies](), groups: newTable[*records.ResourceGroup](),
