@@ -18,7 +18,7 @@ var Bundle = names.Bundle{Range: names.Ranges(1)[0]}
 var Messages = []any{
 	outcome{}, Sync{}, Seed{}, PutTenant{}, DeleteTenant{}, CreateNamespace{}, DeleteNamespace{}, PutGrants{},
 	CreateTopic{}, GrowTopic{}, DisbandTopic{}, ForgetTopic{}, PlanSplit{}, FinishSplit{},
-	SetPolicy{}, SetSetting{}, ChangeProperties{}, PutGroup{}, DeleteGroup{},
+	SetPolicy{}, SetSetting{}, ChangeProperties{}, PutGroup{}, DeleteGroup{}, PutRemote{}, DeleteRemote{},
 	Found{}, Admit{}, SetMemberState{}, RecordLog{}, ForgetLog{},
 	NameArchive{}, ClaimArchive{}, HoldArchive{},
 	AddSchema{}, DeleteSchemas{},

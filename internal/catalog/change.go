@@ -59,6 +59,7 @@ func (v *View) apply(c *records.CatalogChange) {
 	v.applySchemas(c)
 	v.applyPolicies(c)
 	v.applyGrants(c)
+	v.applyRemotes(c)
 	v.version = max(v.version, c.Version)
 	if c.Archive != nil {
 		v.archive = c.Archive
@@ -75,7 +76,7 @@ func (v *View) clone() *View {
 		schemas: v.schemas.clone(), schemaBytes: v.schemaBytes,
 		keyed: v.keyed.clone(), archive: v.archive,
 		grants: v.grants.clone(), access: v.access, counters: v.counters, version: v.version, outdated: make(chan struct{}),
-		policies: v.policies.clone(), groups: v.groups.clone(),
+		policies: v.policies.clone(), groups: v.groups.clone(), remotes: v.remotes.clone(),
 	}
 }
 
@@ -86,7 +87,7 @@ func (v *View) snapshot() []byte {
 		Policies: v.storedPolicies(), ResourceGroups: slices.Collect(v.groups.under("")),
 		Logs: slices.Collect(v.logs.under("")), Keyed: slices.Collect(v.keyed.under("")),
 		Grants: slices.Collect(v.grants.under("")), Counters: v.counters, Version: v.version,
-		Schemas: slices.Collect(v.schemas.under("")), Archive: v.archive,
+		Schemas: slices.Collect(v.schemas.under("")), Remotes: slices.Collect(v.remotes.under("")), Archive: v.archive,
 	})
 }
 

@@ -47,6 +47,7 @@ type View struct {
 	schemaBytes int
 	policies    table[policies]
 	groups      table[*records.ResourceGroup]
+	remotes     table[*records.Remote]
 	grants      table[*records.Grant]
 	archive     *records.ArchiveSite
 	counters    *records.Counters
@@ -64,7 +65,7 @@ func newView() *View {
 		counts:   newTable[topicCount](),
 		keyed:    newTable[*records.Keyed](),
 		schemas:  newTable[*records.SchemaVersion](),
-		policies: newTable[policies](), groups: newTable[*records.ResourceGroup](),
+		policies: newTable[policies](), groups: newTable[*records.ResourceGroup](), remotes: newTable[*records.Remote](),
 		grants: newTable[*records.Grant](), counters: &records.Counters{}, outdated: make(chan struct{}),
 	}
 }

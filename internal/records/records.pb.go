@@ -142,6 +142,7 @@ type TopicEvent struct {
 	//	*TopicEvent_Txn
 	//	*TopicEvent_Compacted
 	//	*TopicEvent_Uncompacted
+	//	*TopicEvent_OriginMarked
 	//	*TopicEvent_Archiving
 	Event         isTopicEvent_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
@@ -338,6 +339,15 @@ func (x *TopicEvent) GetUncompacted() bool {
 	return false
 }
 
+func (x *TopicEvent) GetOriginMarked() *OriginMark {
+	if x != nil {
+		if x, ok := x.Event.(*TopicEvent_OriginMarked); ok {
+			return x.OriginMarked
+		}
+	}
+	return nil
+}
+
 func (x *TopicEvent) GetArchiving() *Archiving {
 	if x != nil {
 		if x, ok := x.Event.(*TopicEvent_Archiving); ok {
@@ -419,6 +429,10 @@ type TopicEvent_Uncompacted struct {
 	Uncompacted bool `protobuf:"varint,17,opt,name=uncompacted,proto3,oneof"` // the compacted view went
 }
 
+type TopicEvent_OriginMarked struct {
+	OriginMarked *OriginMark `protobuf:"bytes,30,opt,name=origin_marked,json=originMarked,proto3,oneof"`
+}
+
 type TopicEvent_Archiving struct {
 	Archiving *Archiving `protobuf:"bytes,24,opt,name=archiving,proto3,oneof"`
 }
@@ -456,6 +470,8 @@ func (*TopicEvent_Txn) isTopicEvent_Event() {}
 func (*TopicEvent_Compacted) isTopicEvent_Event() {}
 
 func (*TopicEvent_Uncompacted) isTopicEvent_Event() {}
+
+func (*TopicEvent_OriginMarked) isTopicEvent_Event() {}
 
 func (*TopicEvent_Archiving) isTopicEvent_Event() {}
 
@@ -658,6 +674,7 @@ type Subscription struct {
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Start         uint64                 `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"` // the cursor's floor before its first event
 	Properties    map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Replicated    bool                   `protobuf:"varint,5,opt,name=replicated,proto3" json:"replicated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -718,6 +735,13 @@ func (x *Subscription) GetProperties() map[string]string {
 		return x.Properties
 	}
 	return nil
+}
+
+func (x *Subscription) GetReplicated() bool {
+	if x != nil {
+		return x.Replicated
+	}
+	return false
 }
 
 // A ProducerMark is the highest sequence id stored under a producer's name.
@@ -852,6 +876,7 @@ type TopicSnapshot struct {
 	Unused           []*Unused              `protobuf:"bytes,13,rep,name=unused,proto3" json:"unused,omitempty"`
 	Txns             *TopicTxns             `protobuf:"bytes,14,opt,name=txns,proto3" json:"txns,omitempty"`
 	Compaction       *Compaction            `protobuf:"bytes,15,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	Origins          []*OriginMark          `protobuf:"bytes,30,rep,name=origins,proto3" json:"origins,omitempty"`
 	Archiving        *Archiving             `protobuf:"bytes,24,opt,name=archiving,proto3" json:"archiving,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
@@ -988,6 +1013,13 @@ func (x *TopicSnapshot) GetTxns() *TopicTxns {
 func (x *TopicSnapshot) GetCompaction() *Compaction {
 	if x != nil {
 		return x.Compaction
+	}
+	return nil
+}
+
+func (x *TopicSnapshot) GetOrigins() []*OriginMark {
+	if x != nil {
+		return x.Origins
 	}
 	return nil
 }
@@ -1219,6 +1251,8 @@ type CatalogChange struct {
 	ResourceGroups        []*ResourceGroup       `protobuf:"bytes,18,rep,name=resource_groups,json=resourceGroups,proto3" json:"resource_groups,omitempty"`
 	RemovedResourceGroups []string               `protobuf:"bytes,19,rep,name=removed_resource_groups,json=removedResourceGroups,proto3" json:"removed_resource_groups,omitempty"`
 	Grants                []*Grant               `protobuf:"bytes,20,rep,name=grants,proto3" json:"grants,omitempty"`
+	Remotes               []*Remote              `protobuf:"bytes,30,rep,name=remotes,proto3" json:"remotes,omitempty"`
+	RemovedRemotes        []string               `protobuf:"bytes,31,rep,name=removed_remotes,json=removedRemotes,proto3" json:"removed_remotes,omitempty"`
 	Archive               *ArchiveSite           `protobuf:"bytes,28,opt,name=archive,proto3" json:"archive,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
@@ -1390,6 +1424,20 @@ func (x *CatalogChange) GetRemovedResourceGroups() []string {
 func (x *CatalogChange) GetGrants() []*Grant {
 	if x != nil {
 		return x.Grants
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetRemotes() []*Remote {
+	if x != nil {
+		return x.Remotes
+	}
+	return nil
+}
+
+func (x *CatalogChange) GetRemovedRemotes() []string {
+	if x != nil {
+		return x.RemovedRemotes
 	}
 	return nil
 }
@@ -2340,9 +2388,9 @@ var File_internal_records_records_proto protoreflect.FileDescriptor
 
 const file_internal_records_records_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/records/records.proto\x12\x0fgeminga.records\x1a\x1einternal/records/archive.proto\x1a!internal/records/compaction.proto\x1a#internal/records/dead_letters.proto\x1a\x1cinternal/records/keyed.proto\x1a\x1einternal/records/schemas.proto\x1a\x1ainternal/records/txn.proto\"B\n" +
+	"\x1einternal/records/records.proto\x12\x0fgeminga.records\x1a\x1einternal/records/archive.proto\x1a!internal/records/compaction.proto\x1a#internal/records/dead_letters.proto\x1a\x1ainternal/records/geo.proto\x1a\x1cinternal/records/keyed.proto\x1a\x1einternal/records/schemas.proto\x1a\x1ainternal/records/txn.proto\"B\n" +
 	"\vTopicEvents\x123\n" +
-	"\x06events\x18\x01 \x03(\v2\x1b.geminga.records.TopicEventR\x06events\"\xe2\x06\n" +
+	"\x06events\x18\x01 \x03(\v2\x1b.geminga.records.TopicEventR\x06events\"\xa6\a\n" +
 	"\n" +
 	"TopicEvent\x12>\n" +
 	"\rledger_opened\x18\x01 \x01(\v2\x17.geminga.records.LedgerH\x00R\fledgerOpened\x12%\n" +
@@ -2366,7 +2414,8 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x06unused\x18\x0e \x01(\v2\x17.geminga.records.UnusedH\x00R\x06unused\x122\n" +
 	"\x03txn\x18\x0f \x01(\v2\x1e.geminga.records.TopicTxnEventH\x00R\x03txn\x12;\n" +
 	"\tcompacted\x18\x10 \x01(\v2\x1b.geminga.records.CompactionH\x00R\tcompacted\x12\"\n" +
-	"\vuncompacted\x18\x11 \x01(\bH\x00R\vuncompacted\x12:\n" +
+	"\vuncompacted\x18\x11 \x01(\bH\x00R\vuncompacted\x12B\n" +
+	"\rorigin_marked\x18\x1e \x01(\v2\x1b.geminga.records.OriginMarkH\x00R\foriginMarked\x12:\n" +
 	"\tarchiving\x18\x18 \x01(\v2\x1a.geminga.records.ArchivingH\x00R\tarchivingB\a\n" +
 	"\x05event\"\xba\x01\n" +
 	"\bAppended\x12\x18\n" +
@@ -2386,14 +2435,17 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x06closed\x18\a \x01(\bR\x06closed\x12\x1f\n" +
 	"\vlast_append\x18\b \x01(\x03R\n" +
 	"lastAppend\x12\x1a\n" +
-	"\barchived\x18\t \x01(\x03R\barchived\"\xd6\x01\n" +
+	"\barchived\x18\t \x01(\x03R\barchived\"\xf6\x01\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
 	"\x05start\x18\x03 \x01(\x04R\x05start\x12M\n" +
 	"\n" +
 	"properties\x18\x04 \x03(\v2-.geminga.records.Subscription.PropertiesEntryR\n" +
-	"properties\x1a=\n" +
+	"properties\x12\x1e\n" +
+	"\n" +
+	"replicated\x18\x05 \x01(\bR\n" +
+	"replicated\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
@@ -2403,7 +2455,7 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\"B\n" +
 	"\x06Unused\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\x04R\fsubscription\x12\x14\n" +
-	"\x05since\x18\x02 \x01(\x03R\x05since\"\xde\x05\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05since\"\x95\x06\n" +
 	"\rTopicSnapshot\x121\n" +
 	"\aledgers\x18\x01 \x03(\v2\x17.geminga.records.LedgerR\aledgers\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x04R\x03end\x12%\n" +
@@ -2424,7 +2476,8 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04txns\x18\x0e \x01(\v2\x1a.geminga.records.TopicTxnsR\x04txns\x12;\n" +
 	"\n" +
 	"compaction\x18\x0f \x01(\v2\x1b.geminga.records.CompactionR\n" +
-	"compaction\x128\n" +
+	"compaction\x125\n" +
+	"\aorigins\x18\x1e \x03(\v2\x1b.geminga.records.OriginMarkR\aorigins\x128\n" +
 	"\tarchiving\x18\x18 \x01(\v2\x1a.geminga.records.ArchivingR\tarchivingB\b\n" +
 	"\x06_epoch\"\xb3\x02\n" +
 	"\fCursorChange\x12\x18\n" +
@@ -2440,7 +2493,7 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04left\x18\x02 \x03(\x06R\x04left\"?\n" +
 	"\vRedelivered\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\rR\x05count\"\xfd\a\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"\xd9\b\n" +
 	"\rCatalogChange\x121\n" +
 	"\atenants\x18\x01 \x03(\v2\x17.geminga.records.TenantR\atenants\x12:\n" +
 	"\n" +
@@ -2464,7 +2517,9 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\bpolicies\x18\x11 \x03(\v2\x19.geminga.records.PoliciesR\bpolicies\x12G\n" +
 	"\x0fresource_groups\x18\x12 \x03(\v2\x1e.geminga.records.ResourceGroupR\x0eresourceGroups\x126\n" +
 	"\x17removed_resource_groups\x18\x13 \x03(\tR\x15removedResourceGroups\x12.\n" +
-	"\x06grants\x18\x14 \x03(\v2\x16.geminga.records.GrantR\x06grants\x126\n" +
+	"\x06grants\x18\x14 \x03(\v2\x16.geminga.records.GrantR\x06grants\x121\n" +
+	"\aremotes\x18\x1e \x03(\v2\x17.geminga.records.RemoteR\aremotes\x12'\n" +
+	"\x0fremoved_remotes\x18\x1f \x03(\tR\x0eremovedRemotes\x126\n" +
 	"\aarchive\x18\x1c \x01(\v2\x1c.geminga.records.ArchiveSiteR\aarchive\"V\n" +
 	"\bCounters\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
@@ -2595,13 +2650,15 @@ var file_internal_records_records_proto_goTypes = []any{
 	(*ForwardMark)(nil),   // 28: geminga.records.ForwardMark
 	(*TopicTxnEvent)(nil), // 29: geminga.records.TopicTxnEvent
 	(*Compaction)(nil),    // 30: geminga.records.Compaction
-	(*Archiving)(nil),     // 31: geminga.records.Archiving
-	(*TopicTxns)(nil),     // 32: geminga.records.TopicTxns
-	(*PendingChange)(nil), // 33: geminga.records.PendingChange
-	(*Docket)(nil),        // 34: geminga.records.Docket
-	(*Keyed)(nil),         // 35: geminga.records.Keyed
-	(*SchemaVersion)(nil), // 36: geminga.records.SchemaVersion
-	(*ArchiveSite)(nil),   // 37: geminga.records.ArchiveSite
+	(*OriginMark)(nil),    // 31: geminga.records.OriginMark
+	(*Archiving)(nil),     // 32: geminga.records.Archiving
+	(*TopicTxns)(nil),     // 33: geminga.records.TopicTxns
+	(*PendingChange)(nil), // 34: geminga.records.PendingChange
+	(*Docket)(nil),        // 35: geminga.records.Docket
+	(*Keyed)(nil),         // 36: geminga.records.Keyed
+	(*SchemaVersion)(nil), // 37: geminga.records.SchemaVersion
+	(*Remote)(nil),        // 38: geminga.records.Remote
+	(*ArchiveSite)(nil),   // 39: geminga.records.ArchiveSite
 }
 var file_internal_records_records_proto_depIdxs = []int32{
 	2,  // 0: geminga.records.TopicEvents.events:type_name -> geminga.records.TopicEvent
@@ -2613,46 +2670,49 @@ var file_internal_records_records_proto_depIdxs = []int32{
 	7,  // 6: geminga.records.TopicEvent.unused:type_name -> geminga.records.Unused
 	29, // 7: geminga.records.TopicEvent.txn:type_name -> geminga.records.TopicTxnEvent
 	30, // 8: geminga.records.TopicEvent.compacted:type_name -> geminga.records.Compaction
-	31, // 9: geminga.records.TopicEvent.archiving:type_name -> geminga.records.Archiving
-	26, // 10: geminga.records.Subscription.properties:type_name -> geminga.records.Subscription.PropertiesEntry
-	4,  // 11: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
-	5,  // 12: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
-	6,  // 13: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
-	28, // 14: geminga.records.TopicSnapshot.sources:type_name -> geminga.records.ForwardMark
-	7,  // 15: geminga.records.TopicSnapshot.unused:type_name -> geminga.records.Unused
-	32, // 16: geminga.records.TopicSnapshot.txns:type_name -> geminga.records.TopicTxns
-	30, // 17: geminga.records.TopicSnapshot.compaction:type_name -> geminga.records.Compaction
-	31, // 18: geminga.records.TopicSnapshot.archiving:type_name -> geminga.records.Archiving
-	10, // 19: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
-	11, // 20: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
-	33, // 21: geminga.records.CursorChange.pending:type_name -> geminga.records.PendingChange
-	34, // 22: geminga.records.CursorChange.docket:type_name -> geminga.records.Docket
-	14, // 23: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
-	15, // 24: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
-	18, // 25: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
-	13, // 26: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
-	21, // 27: geminga.records.CatalogChange.members:type_name -> geminga.records.Member
-	22, // 28: geminga.records.CatalogChange.logs:type_name -> geminga.records.Log
-	35, // 29: geminga.records.CatalogChange.keyed:type_name -> geminga.records.Keyed
-	36, // 30: geminga.records.CatalogChange.schemas:type_name -> geminga.records.SchemaVersion
-	19, // 31: geminga.records.CatalogChange.policies:type_name -> geminga.records.Policies
-	20, // 32: geminga.records.CatalogChange.resource_groups:type_name -> geminga.records.ResourceGroup
-	17, // 33: geminga.records.CatalogChange.grants:type_name -> geminga.records.Grant
-	37, // 34: geminga.records.CatalogChange.archive:type_name -> geminga.records.ArchiveSite
-	16, // 35: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
-	16, // 36: geminga.records.Bundle.children:type_name -> geminga.records.Bundle
-	27, // 37: geminga.records.Policies.values:type_name -> geminga.records.Policies.ValuesEntry
-	0,  // 38: geminga.records.Member.state:type_name -> geminga.records.Member.State
-	16, // 39: geminga.records.Log.bundle:type_name -> geminga.records.Bundle
-	24, // 40: geminga.records.LogRecord.keepers:type_name -> geminga.records.Keeper
-	16, // 41: geminga.records.LogRecord.seal:type_name -> geminga.records.Bundle
-	16, // 42: geminga.records.CopyMark.bundle:type_name -> geminga.records.Bundle
-	24, // 43: geminga.records.CopyMark.keepers:type_name -> geminga.records.Keeper
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	31, // 9: geminga.records.TopicEvent.origin_marked:type_name -> geminga.records.OriginMark
+	32, // 10: geminga.records.TopicEvent.archiving:type_name -> geminga.records.Archiving
+	26, // 11: geminga.records.Subscription.properties:type_name -> geminga.records.Subscription.PropertiesEntry
+	4,  // 12: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
+	5,  // 13: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
+	6,  // 14: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
+	28, // 15: geminga.records.TopicSnapshot.sources:type_name -> geminga.records.ForwardMark
+	7,  // 16: geminga.records.TopicSnapshot.unused:type_name -> geminga.records.Unused
+	33, // 17: geminga.records.TopicSnapshot.txns:type_name -> geminga.records.TopicTxns
+	30, // 18: geminga.records.TopicSnapshot.compaction:type_name -> geminga.records.Compaction
+	31, // 19: geminga.records.TopicSnapshot.origins:type_name -> geminga.records.OriginMark
+	32, // 20: geminga.records.TopicSnapshot.archiving:type_name -> geminga.records.Archiving
+	10, // 21: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
+	11, // 22: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
+	34, // 23: geminga.records.CursorChange.pending:type_name -> geminga.records.PendingChange
+	35, // 24: geminga.records.CursorChange.docket:type_name -> geminga.records.Docket
+	14, // 25: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
+	15, // 26: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
+	18, // 27: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
+	13, // 28: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
+	21, // 29: geminga.records.CatalogChange.members:type_name -> geminga.records.Member
+	22, // 30: geminga.records.CatalogChange.logs:type_name -> geminga.records.Log
+	36, // 31: geminga.records.CatalogChange.keyed:type_name -> geminga.records.Keyed
+	37, // 32: geminga.records.CatalogChange.schemas:type_name -> geminga.records.SchemaVersion
+	19, // 33: geminga.records.CatalogChange.policies:type_name -> geminga.records.Policies
+	20, // 34: geminga.records.CatalogChange.resource_groups:type_name -> geminga.records.ResourceGroup
+	17, // 35: geminga.records.CatalogChange.grants:type_name -> geminga.records.Grant
+	38, // 36: geminga.records.CatalogChange.remotes:type_name -> geminga.records.Remote
+	39, // 37: geminga.records.CatalogChange.archive:type_name -> geminga.records.ArchiveSite
+	16, // 38: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
+	16, // 39: geminga.records.Bundle.children:type_name -> geminga.records.Bundle
+	27, // 40: geminga.records.Policies.values:type_name -> geminga.records.Policies.ValuesEntry
+	0,  // 41: geminga.records.Member.state:type_name -> geminga.records.Member.State
+	16, // 42: geminga.records.Log.bundle:type_name -> geminga.records.Bundle
+	24, // 43: geminga.records.LogRecord.keepers:type_name -> geminga.records.Keeper
+	16, // 44: geminga.records.LogRecord.seal:type_name -> geminga.records.Bundle
+	16, // 45: geminga.records.CopyMark.bundle:type_name -> geminga.records.Bundle
+	24, // 46: geminga.records.CopyMark.keepers:type_name -> geminga.records.Keeper
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_records_proto_init() }
@@ -2663,6 +2723,7 @@ func file_internal_records_records_proto_init() {
 	file_internal_records_archive_proto_init()
 	file_internal_records_compaction_proto_init()
 	file_internal_records_dead_letters_proto_init()
+	file_internal_records_geo_proto_init()
 	file_internal_records_keyed_proto_init()
 	file_internal_records_schemas_proto_init()
 	file_internal_records_txn_proto_init()
@@ -2684,6 +2745,7 @@ func file_internal_records_records_proto_init() {
 		(*TopicEvent_Txn)(nil),
 		(*TopicEvent_Compacted)(nil),
 		(*TopicEvent_Uncompacted)(nil),
+		(*TopicEvent_OriginMarked)(nil),
 		(*TopicEvent_Archiving)(nil),
 	}
 	file_internal_records_records_proto_msgTypes[7].OneofWrappers = []any{}

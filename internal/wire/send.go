@@ -52,6 +52,9 @@ type Send struct {
 	entry.Header
 	Data []byte
 	Txn  *txn.ID
+	// Routed says that it names where it is from or where to replicate it, and
+	// Stamped that it has an origin.
+	Routed, Stamped bool
 	// Refusal, if set, says why a frame that is well formed must not be stored.
 	Refusal *fault.Error
 }
@@ -94,6 +97,7 @@ func (d *sendDecoder) entry(send *Send) error {
 		return malformed("a send's metadata: %v", err)
 	}
 	send.Header = entry.Header{Messages: 1, PublishTime: m.PublishTime, DeliverAt: m.DeliverAt, KeyHash: keyHash(m)}
+	send.Routed, send.Stamped = len(m.ReplicatedFrom) > 0 || m.ReplicateTo != nil, m.Origin != nil
 	if m.BatchSize != nil {
 		send.Batch, send.Messages = true, *m.BatchSize
 	}

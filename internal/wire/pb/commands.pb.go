@@ -400,6 +400,7 @@ type Command struct {
 	//	*Command_WatchSuccess
 	//	*Command_WatchUpdate
 	//	*Command_WatchClose
+	//	*Command_Share
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -926,6 +927,15 @@ func (x *Command) GetWatchClose() *WatchClose {
 	return nil
 }
 
+func (x *Command) GetShare() *Share {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Share); ok {
+			return x.Share
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -1142,6 +1152,10 @@ type Command_WatchClose struct {
 	WatchClose *WatchClose `protobuf:"bytes,67,opt,name=watch_close,json=watchClose,proto3,oneof"`
 }
 
+type Command_Share struct {
+	Share *Share `protobuf:"bytes,120,opt,name=share,proto3,oneof"` // Geminga's own
+}
+
 func (*Command_Connect) isCommand_Body() {}
 
 func (*Command_Connected) isCommand_Body() {}
@@ -1247,6 +1261,8 @@ func (*Command_WatchSuccess) isCommand_Body() {}
 func (*Command_WatchUpdate) isCommand_Body() {}
 
 func (*Command_WatchClose) isCommand_Body() {}
+
+func (*Command_Share) isCommand_Body() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2787,6 +2803,7 @@ type Producer struct {
 	Access              Producer_Access        `protobuf:"varint,10,opt,name=access,proto3,enum=geminga.wire.Producer_Access" json:"access,omitempty"`
 	TopicEpoch          *uint64                `protobuf:"varint,11,opt,name=topic_epoch,json=topicEpoch,proto3,oneof" json:"topic_epoch,omitempty"`
 	InitialSubscription string                 `protobuf:"bytes,13,opt,name=initial_subscription,json=initialSubscription,proto3" json:"initial_subscription,omitempty"`
+	Replicator          *Replicator            `protobuf:"bytes,1000,opt,name=replicator,proto3" json:"replicator,omitempty"` // Geminga's own
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -2891,6 +2908,13 @@ func (x *Producer) GetInitialSubscription() string {
 	return ""
 }
 
+func (x *Producer) GetReplicator() *Replicator {
+	if x != nil {
+		return x.Replicator
+	}
+	return nil
+}
+
 type ProducerSuccess struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *uint64                `protobuf:"varint,1,opt,name=request,proto3,oneof" json:"request,omitempty"`
@@ -2899,6 +2923,7 @@ type ProducerSuccess struct {
 	SchemaVersion []byte                 `protobuf:"bytes,4,opt,name=schema_version,json=schemaVersion,proto3,oneof" json:"schema_version,omitempty"`
 	TopicEpoch    *uint64                `protobuf:"varint,5,opt,name=topic_epoch,json=topicEpoch,proto3,oneof" json:"topic_epoch,omitempty"`
 	Ready         *bool                  `protobuf:"varint,6,opt,name=ready,proto3,oneof" json:"ready,omitempty"`
+	Mark          *Mark                  `protobuf:"bytes,1000,opt,name=mark,proto3" json:"mark,omitempty"` // Geminga's own: the last entry that it has from this replicator
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2973,6 +2998,13 @@ func (x *ProducerSuccess) GetReady() bool {
 		return *x.Ready
 	}
 	return false
+}
+
+func (x *ProducerSuccess) GetMark() *Mark {
+	if x != nil {
+		return x.Mark
+	}
+	return nil
 }
 
 type RegisterSchemaResponse struct {
@@ -3354,6 +3386,7 @@ type Subscribe struct {
 	ReadCompacted   bool                   `protobuf:"varint,11,opt,name=read_compacted,json=readCompacted,proto3" json:"read_compacted,omitempty"`
 	Schema          *Schema                `protobuf:"bytes,12,opt,name=schema,proto3" json:"schema,omitempty"`
 	Earliest        bool                   `protobuf:"varint,13,opt,name=earliest,proto3" json:"earliest,omitempty"`
+	Replicated      bool                   `protobuf:"varint,14,opt,name=replicated,proto3" json:"replicated,omitempty"`
 	CreateTopic     *bool                  `protobuf:"varint,15,opt,name=create_topic,json=createTopic,proto3,oneof" json:"create_topic,omitempty"` // true if absent
 	RollbackSeconds uint64                 `protobuf:"varint,16,opt,name=rollback_seconds,json=rollbackSeconds,proto3" json:"rollback_seconds,omitempty"`
 	KeySharing      *KeySharing            `protobuf:"bytes,17,opt,name=key_sharing,json=keySharing,proto3" json:"key_sharing,omitempty"`
@@ -3480,6 +3513,13 @@ func (x *Subscribe) GetSchema() *Schema {
 func (x *Subscribe) GetEarliest() bool {
 	if x != nil {
 		return x.Earliest
+	}
+	return false
+}
+
+func (x *Subscribe) GetReplicated() bool {
+	if x != nil {
+		return x.Replicated
 	}
 	return false
 }
@@ -4519,7 +4559,7 @@ var File_internal_wire_pb_commands_proto protoreflect.FileDescriptor
 
 const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1finternal/wire/pb/commands.proto\x12\fgeminga.wire\x1a\x1finternal/wire/pb/metadata.proto\x1a\x1einternal/wire/pb/schemas.proto\x1a#internal/wire/pb/transactions.proto\"\xdd\x1a\n" +
+	"\x1finternal/wire/pb/commands.proto\x12\fgeminga.wire\x1a\x1ainternal/wire/pb/geo.proto\x1a\x1finternal/wire/pb/metadata.proto\x1a\x1einternal/wire/pb/schemas.proto\x1a#internal/wire/pb/transactions.proto\"\x8a\x1b\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\x05R\x04type\x121\n" +
 	"\aconnect\x18\x02 \x01(\v2\x15.geminga.wire.ConnectH\x00R\aconnect\x127\n" +
@@ -4581,7 +4621,8 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"\rwatch_success\x18A \x01(\v2\x1a.geminga.wire.WatchSuccessH\x00R\fwatchSuccess\x12>\n" +
 	"\fwatch_update\x18B \x01(\v2\x19.geminga.wire.WatchUpdateH\x00R\vwatchUpdate\x12;\n" +
 	"\vwatch_close\x18C \x01(\v2\x18.geminga.wire.WatchCloseH\x00R\n" +
-	"watchCloseB\x06\n" +
+	"watchClose\x12+\n" +
+	"\x05share\x18x \x01(\v2\x13.geminga.wire.ShareH\x00R\x05shareB\x06\n" +
 	"\x04body\"\a\n" +
 	"\x05Empty\"4\n" +
 	"\aSuccess\x12\x1d\n" +
@@ -4759,7 +4800,7 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"\n" +
 	"WatchClose\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x18\n" +
-	"\awatcher\x18\x02 \x01(\x04R\awatcher\"\xe2\x03\n" +
+	"\awatcher\x18\x02 \x01(\x04R\awatcher\"\x9d\x04\n" +
 	"\bProducer\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x1a\n" +
 	"\bproducer\x18\x02 \x01(\x04R\bproducer\x12\x18\n" +
@@ -4774,13 +4815,16 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	" \x01(\x0e2\x1d.geminga.wire.Producer.AccessR\x06access\x12$\n" +
 	"\vtopic_epoch\x18\v \x01(\x04H\x00R\n" +
 	"topicEpoch\x88\x01\x01\x121\n" +
-	"\x14initial_subscription\x18\r \x01(\tR\x13initialSubscription\"T\n" +
+	"\x14initial_subscription\x18\r \x01(\tR\x13initialSubscription\x129\n" +
+	"\n" +
+	"replicator\x18\xe8\a \x01(\v2\x18.geminga.wire.ReplicatorR\n" +
+	"replicator\"T\n" +
 	"\x06Access\x12\x11\n" +
 	"\rACCESS_SHARED\x10\x00\x12\x14\n" +
 	"\x10ACCESS_EXCLUSIVE\x10\x01\x12\x0f\n" +
 	"\vACCESS_WAIT\x10\x02\x12\x10\n" +
 	"\fACCESS_FENCE\x10\x03B\x0e\n" +
-	"\f_topic_epoch\"\xb4\x02\n" +
+	"\f_topic_epoch\"\xdd\x02\n" +
 	"\x0fProducerSuccess\x12\x1d\n" +
 	"\arequest\x18\x01 \x01(\x04H\x00R\arequest\x88\x01\x01\x12\x17\n" +
 	"\x04name\x18\x02 \x01(\tH\x01R\x04name\x88\x01\x01\x12(\n" +
@@ -4788,7 +4832,8 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"\x0eschema_version\x18\x04 \x01(\fH\x03R\rschemaVersion\x88\x01\x01\x12$\n" +
 	"\vtopic_epoch\x18\x05 \x01(\x04H\x04R\n" +
 	"topicEpoch\x88\x01\x01\x12\x19\n" +
-	"\x05ready\x18\x06 \x01(\bH\x05R\x05ready\x88\x01\x01B\n" +
+	"\x05ready\x18\x06 \x01(\bH\x05R\x05ready\x88\x01\x01\x12'\n" +
+	"\x04mark\x18\xe8\a \x01(\v2\x12.geminga.wire.MarkR\x04markB\n" +
 	"\n" +
 	"\b_requestB\a\n" +
 	"\x05_nameB\x10\n" +
@@ -4840,7 +4885,7 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	"\t_producerB\v\n" +
 	"\t_sequenceB\a\n" +
 	"\x05_codeB\a\n" +
-	"\x05_text\"\xaa\x06\n" +
+	"\x05_text\"\xca\x06\n" +
 	"\tSubscribe\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\"\n" +
 	"\fsubscription\x18\x02 \x01(\tR\fsubscription\x120\n" +
@@ -4855,7 +4900,10 @@ const file_internal_wire_pb_commands_proto_rawDesc = "" +
 	" \x03(\v2\x16.geminga.wire.PropertyR\bmetadata\x12%\n" +
 	"\x0eread_compacted\x18\v \x01(\bR\rreadCompacted\x12,\n" +
 	"\x06schema\x18\f \x01(\v2\x14.geminga.wire.SchemaR\x06schema\x12\x1a\n" +
-	"\bearliest\x18\r \x01(\bR\bearliest\x12&\n" +
+	"\bearliest\x18\r \x01(\bR\bearliest\x12\x1e\n" +
+	"\n" +
+	"replicated\x18\x0e \x01(\bR\n" +
+	"replicated\x12&\n" +
 	"\fcreate_topic\x18\x0f \x01(\bH\x01R\vcreateTopic\x88\x01\x01\x12)\n" +
 	"\x10rollback_seconds\x18\x10 \x01(\x04R\x0frollbackSeconds\x129\n" +
 	"\vkey_sharing\x18\x11 \x01(\v2\x18.geminga.wire.KeySharingR\n" +
@@ -5091,8 +5139,11 @@ var file_internal_wire_pb_commands_proto_goTypes = []any{
 	(*AddSubscriptionToTxn)(nil),   // 56: geminga.wire.AddSubscriptionToTxn
 	(*EndTxn)(nil),                 // 57: geminga.wire.EndTxn
 	(*CoordinatorConnect)(nil),     // 58: geminga.wire.CoordinatorConnect
-	(*Property)(nil),               // 59: geminga.wire.Property
-	(*Schema)(nil),                 // 60: geminga.wire.Schema
+	(*Share)(nil),                  // 59: geminga.wire.Share
+	(*Property)(nil),               // 60: geminga.wire.Property
+	(*Schema)(nil),                 // 61: geminga.wire.Schema
+	(*Replicator)(nil),             // 62: geminga.wire.Replicator
+	(*Mark)(nil),                   // 63: geminga.wire.Mark
 }
 var file_internal_wire_pb_commands_proto_depIdxs = []int32{
 	14, // 0: geminga.wire.Command.connect:type_name -> geminga.wire.Connect
@@ -5148,44 +5199,47 @@ var file_internal_wire_pb_commands_proto_depIdxs = []int32{
 	26, // 50: geminga.wire.Command.watch_success:type_name -> geminga.wire.WatchSuccess
 	27, // 51: geminga.wire.Command.watch_update:type_name -> geminga.wire.WatchUpdate
 	28, // 52: geminga.wire.Command.watch_close:type_name -> geminga.wire.WatchClose
-	0,  // 53: geminga.wire.Error.code:type_name -> geminga.wire.Code
-	0,  // 54: geminga.wire.Outcome.code:type_name -> geminga.wire.Code
-	0,  // 55: geminga.wire.TxnOutcome.code:type_name -> geminga.wire.Code
-	18, // 56: geminga.wire.Connect.features:type_name -> geminga.wire.Features
-	16, // 57: geminga.wire.AuthExchange.credentials:type_name -> geminga.wire.AuthData
-	18, // 58: geminga.wire.Connected.features:type_name -> geminga.wire.Features
-	0,  // 59: geminga.wire.PartitionsResponse.code:type_name -> geminga.wire.Code
-	1,  // 60: geminga.wire.LookupResponse.kind:type_name -> geminga.wire.LookupResponse.Kind
-	0,  // 61: geminga.wire.LookupResponse.code:type_name -> geminga.wire.Code
-	2,  // 62: geminga.wire.Topics.mode:type_name -> geminga.wire.Topics.Mode
-	59, // 63: geminga.wire.Producer.metadata:type_name -> geminga.wire.Property
-	60, // 64: geminga.wire.Producer.schema:type_name -> geminga.wire.Schema
-	3,  // 65: geminga.wire.Producer.access:type_name -> geminga.wire.Producer.Access
-	0,  // 66: geminga.wire.RegisterSchemaResponse.code:type_name -> geminga.wire.Code
-	0,  // 67: geminga.wire.GetSchemaResponse.code:type_name -> geminga.wire.Code
-	60, // 68: geminga.wire.GetSchemaResponse.schema:type_name -> geminga.wire.Schema
-	11, // 69: geminga.wire.Receipt.id:type_name -> geminga.wire.MessageId
-	0,  // 70: geminga.wire.SendError.code:type_name -> geminga.wire.Code
-	4,  // 71: geminga.wire.Subscribe.type:type_name -> geminga.wire.Subscribe.Type
-	12, // 72: geminga.wire.Subscribe.start:type_name -> geminga.wire.Target
-	59, // 73: geminga.wire.Subscribe.metadata:type_name -> geminga.wire.Property
-	60, // 74: geminga.wire.Subscribe.schema:type_name -> geminga.wire.Schema
-	37, // 75: geminga.wire.Subscribe.key_sharing:type_name -> geminga.wire.KeySharing
-	59, // 76: geminga.wire.Subscribe.properties:type_name -> geminga.wire.Property
-	38, // 77: geminga.wire.KeySharing.ranges:type_name -> geminga.wire.HashRange
-	11, // 78: geminga.wire.Message.id:type_name -> geminga.wire.MessageId
-	12, // 79: geminga.wire.Ack.ids:type_name -> geminga.wire.Target
-	0,  // 80: geminga.wire.AckResponse.code:type_name -> geminga.wire.Code
-	12, // 81: geminga.wire.Redeliver.ids:type_name -> geminga.wire.Target
-	12, // 82: geminga.wire.Seek.id:type_name -> geminga.wire.Target
-	11, // 83: geminga.wire.LastIdResponse.last:type_name -> geminga.wire.MessageId
-	11, // 84: geminga.wire.LastIdResponse.mark_delete:type_name -> geminga.wire.MessageId
-	0,  // 85: geminga.wire.ConsumerStatsResponse.code:type_name -> geminga.wire.Code
-	86, // [86:86] is the sub-list for method output_type
-	86, // [86:86] is the sub-list for method input_type
-	86, // [86:86] is the sub-list for extension type_name
-	86, // [86:86] is the sub-list for extension extendee
-	0,  // [0:86] is the sub-list for field type_name
+	59, // 53: geminga.wire.Command.share:type_name -> geminga.wire.Share
+	0,  // 54: geminga.wire.Error.code:type_name -> geminga.wire.Code
+	0,  // 55: geminga.wire.Outcome.code:type_name -> geminga.wire.Code
+	0,  // 56: geminga.wire.TxnOutcome.code:type_name -> geminga.wire.Code
+	18, // 57: geminga.wire.Connect.features:type_name -> geminga.wire.Features
+	16, // 58: geminga.wire.AuthExchange.credentials:type_name -> geminga.wire.AuthData
+	18, // 59: geminga.wire.Connected.features:type_name -> geminga.wire.Features
+	0,  // 60: geminga.wire.PartitionsResponse.code:type_name -> geminga.wire.Code
+	1,  // 61: geminga.wire.LookupResponse.kind:type_name -> geminga.wire.LookupResponse.Kind
+	0,  // 62: geminga.wire.LookupResponse.code:type_name -> geminga.wire.Code
+	2,  // 63: geminga.wire.Topics.mode:type_name -> geminga.wire.Topics.Mode
+	60, // 64: geminga.wire.Producer.metadata:type_name -> geminga.wire.Property
+	61, // 65: geminga.wire.Producer.schema:type_name -> geminga.wire.Schema
+	3,  // 66: geminga.wire.Producer.access:type_name -> geminga.wire.Producer.Access
+	62, // 67: geminga.wire.Producer.replicator:type_name -> geminga.wire.Replicator
+	63, // 68: geminga.wire.ProducerSuccess.mark:type_name -> geminga.wire.Mark
+	0,  // 69: geminga.wire.RegisterSchemaResponse.code:type_name -> geminga.wire.Code
+	0,  // 70: geminga.wire.GetSchemaResponse.code:type_name -> geminga.wire.Code
+	61, // 71: geminga.wire.GetSchemaResponse.schema:type_name -> geminga.wire.Schema
+	11, // 72: geminga.wire.Receipt.id:type_name -> geminga.wire.MessageId
+	0,  // 73: geminga.wire.SendError.code:type_name -> geminga.wire.Code
+	4,  // 74: geminga.wire.Subscribe.type:type_name -> geminga.wire.Subscribe.Type
+	12, // 75: geminga.wire.Subscribe.start:type_name -> geminga.wire.Target
+	60, // 76: geminga.wire.Subscribe.metadata:type_name -> geminga.wire.Property
+	61, // 77: geminga.wire.Subscribe.schema:type_name -> geminga.wire.Schema
+	37, // 78: geminga.wire.Subscribe.key_sharing:type_name -> geminga.wire.KeySharing
+	60, // 79: geminga.wire.Subscribe.properties:type_name -> geminga.wire.Property
+	38, // 80: geminga.wire.KeySharing.ranges:type_name -> geminga.wire.HashRange
+	11, // 81: geminga.wire.Message.id:type_name -> geminga.wire.MessageId
+	12, // 82: geminga.wire.Ack.ids:type_name -> geminga.wire.Target
+	0,  // 83: geminga.wire.AckResponse.code:type_name -> geminga.wire.Code
+	12, // 84: geminga.wire.Redeliver.ids:type_name -> geminga.wire.Target
+	12, // 85: geminga.wire.Seek.id:type_name -> geminga.wire.Target
+	11, // 86: geminga.wire.LastIdResponse.last:type_name -> geminga.wire.MessageId
+	11, // 87: geminga.wire.LastIdResponse.mark_delete:type_name -> geminga.wire.MessageId
+	0,  // 88: geminga.wire.ConsumerStatsResponse.code:type_name -> geminga.wire.Code
+	89, // [89:89] is the sub-list for method output_type
+	89, // [89:89] is the sub-list for method input_type
+	89, // [89:89] is the sub-list for extension type_name
+	89, // [89:89] is the sub-list for extension extendee
+	0,  // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_pb_commands_proto_init() }
@@ -5193,6 +5247,7 @@ func file_internal_wire_pb_commands_proto_init() {
 	if File_internal_wire_pb_commands_proto != nil {
 		return
 	}
+	file_internal_wire_pb_geo_proto_init()
 	file_internal_wire_pb_metadata_proto_init()
 	file_internal_wire_pb_schemas_proto_init()
 	file_internal_wire_pb_transactions_proto_init()
@@ -5250,6 +5305,7 @@ func file_internal_wire_pb_commands_proto_init() {
 		(*Command_WatchSuccess)(nil),
 		(*Command_WatchUpdate)(nil),
 		(*Command_WatchClose)(nil),
+		(*Command_Share)(nil),
 	}
 	file_internal_wire_pb_commands_proto_msgTypes[2].OneofWrappers = []any{}
 	file_internal_wire_pb_commands_proto_msgTypes[3].OneofWrappers = []any{}

@@ -95,6 +95,15 @@ func (m *Metadata) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Origin != nil {
+		i -= len(m.Origin)
+		copy(dAtA[i:], m.Origin)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Origin)))
+		i--
+		dAtA[i] = 0x3e
+		i--
+		dAtA[i] = 0xc2
+	}
 	if m.ChunkIndex != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ChunkIndex))
 		i--
@@ -210,12 +219,26 @@ func (m *Metadata) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x40
 	}
+	if m.ReplicateTo != nil {
+		i -= len(m.ReplicateTo)
+		copy(dAtA[i:], m.ReplicateTo)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.ReplicateTo)))
+		i--
+		dAtA[i] = 0x3a
+	}
 	if m.PartitionKey != nil {
 		i -= len(m.PartitionKey)
 		copy(dAtA[i:], m.PartitionKey)
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.PartitionKey)))
 		i--
 		dAtA[i] = 0x32
+	}
+	if len(m.ReplicatedFrom) > 0 {
+		i -= len(m.ReplicatedFrom)
+		copy(dAtA[i:], m.ReplicatedFrom)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.ReplicatedFrom)))
+		i--
+		dAtA[i] = 0x2a
 	}
 	if len(m.Properties) > 0 {
 		for iNdEx := len(m.Properties) - 1; iNdEx >= 0; iNdEx-- {
@@ -289,8 +312,16 @@ func (m *Metadata) SizeVT() (n int) {
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
 	}
+	l = len(m.ReplicatedFrom)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
 	if m.PartitionKey != nil {
 		l = len(m.PartitionKey)
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.ReplicateTo != nil {
+		l = len(m.ReplicateTo)
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.Compression != 0 {
@@ -343,6 +374,10 @@ func (m *Metadata) SizeVT() (n int) {
 	}
 	if m.ChunkIndex != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.ChunkIndex))
+	}
+	if m.Origin != nil {
+		l = len(m.Origin)
+		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -598,6 +633,40 @@ func (m *Metadata) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 5:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ReplicatedFrom", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.ReplicatedFrom = append(m.ReplicatedFrom[:0], dAtA[iNdEx:postIndex]...)
+			if m.ReplicatedFrom == nil {
+				m.ReplicatedFrom = []byte{}
+			}
+			iNdEx = postIndex
 		case 6:
 			if wireType != 2 {
 				return fmt.Errorf("proto: wrong wireType = %d for field PartitionKey", wireType)
@@ -630,6 +699,40 @@ func (m *Metadata) UnmarshalVT(dAtA []byte) error {
 			m.PartitionKey = append(m.PartitionKey[:0], dAtA[iNdEx:postIndex]...)
 			if m.PartitionKey == nil {
 				m.PartitionKey = []byte{}
+			}
+			iNdEx = postIndex
+		case 7:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ReplicateTo", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.ReplicateTo = append(m.ReplicateTo[:0], dAtA[iNdEx:postIndex]...)
+			if m.ReplicateTo == nil {
+				m.ReplicateTo = []byte{}
 			}
 			iNdEx = postIndex
 		case 8:
@@ -979,6 +1082,40 @@ func (m *Metadata) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 1000:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Origin", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Origin = append(m.Origin[:0], dAtA[iNdEx:postIndex]...)
+			if m.Origin == nil {
+				m.Origin = []byte{}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
