@@ -14,14 +14,27 @@ import (
 // from it, so dispatchers hold no payloads of their own. A run that exceeds the
 // limit is held alone, since a non-persistent topic has no other copy.
 //
+// Runs that were read from the disk push out written ones only up to half of the
+// limit. Otherwise one reader that catches up would send all the others there too.
+//
 // Invariant: no run in the tree lies within another. So the first that ends at
 // or after a position holds it, if any does.
 type cache struct {
-	mu          sync.Mutex
-	runs        *btree.BTreeG[run]
-	arrivals    []run // oldest first
-	size, limit int64
-	lastID      uint64
+	mu            sync.Mutex
+	runs          *btree.BTreeG[run]
+	written, read arrivals
+	limit         int64
+	lastID, added uint64
+}
+
+type arrivals struct {
+	runs []arrival // oldest first
+	size int64
+}
+
+type arrival struct {
+	run
+	number uint64
 }
 
 type run struct {
@@ -53,7 +66,13 @@ func (c *cache) newID() uint64 {
 	return c.lastID
 }
 
-func (c *cache) add(reader uint64, entries []entry.Entry) {
+// add takes entries that have just been written.
+func (c *cache) add(reader uint64, entries []entry.Entry) { c.addTo(&c.written, reader, entries) }
+
+// addRead takes entries from the disk.
+func (c *cache) addRead(reader uint64, entries []entry.Entry) { c.addTo(&c.read, reader, entries) }
+
+func (c *cache) addTo(kind *arrivals, reader uint64, entries []entry.Entry) {
 	r := run{reader: reader, last: entries[len(entries)-1].Position, entries: entries}
 	size := r.size()
 	c.mu.Lock()
@@ -62,19 +81,32 @@ func (c *cache) add(reader uint64, entries []entry.Entry) {
 		return
 	}
 	c.dropWithin(r)
-	for len(c.arrivals) > 0 && c.size+size > c.limit {
-		oldest := c.arrivals[0]
-		c.arrivals[0] = run{}
-		c.arrivals = c.arrivals[1:]
-		// A wider run may have taken its place in the tree.
-		if held, ok := c.runs.Get(oldest); ok && held.first() == oldest.first() {
-			c.runs.Delete(oldest)
-		}
-		c.size -= oldest.size()
+	for c.size() > 0 && c.size()+size > c.limit {
+		c.dropOldest(c.yielding(kind == &c.read && c.read.size+size > c.limit/2))
 	}
 	c.runs.ReplaceOrInsert(r)
-	c.arrivals = append(c.arrivals, r)
-	c.size += size
+	c.added++
+	kind.runs, kind.size = append(kind.runs, arrival{r, c.added}), kind.size+size
+}
+
+func (c *cache) size() int64 { return c.written.size + c.read.size }
+
+// yielding returns the kind of run that is to make room in a cache that is not empty.
+func (c *cache) yielding(readsHaveTheirShare bool) *arrivals {
+	if c.read.size > 0 && (readsHaveTheirShare || c.written.size == 0 || c.read.runs[0].number < c.written.runs[0].number) {
+		return &c.read
+	}
+	return &c.written
+}
+
+func (c *cache) dropOldest(kind *arrivals) {
+	oldest := kind.runs[0].run
+	kind.runs[0] = arrival{}
+	kind.runs, kind.size = kind.runs[1:], kind.size-oldest.size()
+	// A wider run may have taken its place in the tree.
+	if held, ok := c.runs.Get(oldest); ok && held.first() == oldest.first() {
+		c.runs.Delete(oldest)
+	}
 }
 
 // dropWithin takes the runs that r covers out of the tree. They count towards

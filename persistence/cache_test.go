@@ -47,17 +47,18 @@ func TestCacheStaysWithinItsLimit(t *testing.T) {
 		for range 20 {
 			entries := drawRun(t)
 
-			c.add(1, entries)
+			c.addTo(rapid.SampledFrom([]*arrivals{&c.written, &c.read}).Draw(t, "kind"), 1, entries)
 
 			var held int64
-			for _, r := range c.arrivals {
+			all := slices.Concat(c.written.runs, c.read.runs)
+			for _, r := range all {
 				held += r.size()
 			}
-			require.Equal(t, held, c.size)
-			require.True(t, held <= c.limit || len(c.arrivals) == 1, "it holds %d bytes", held)
+			require.Equal(t, held, c.size())
+			require.True(t, held <= c.limit || len(all) == 1, "it holds %d bytes", held)
 			c.runs.Ascend(func(r run) bool {
-				counted := func(a run) bool { return &a.entries[0] == &r.entries[0] }
-				require.True(t, slices.ContainsFunc(c.arrivals, counted), "a run is held and not counted")
+				counted := func(a arrival) bool { return &a.entries[0] == &r.entries[0] }
+				require.True(t, slices.ContainsFunc(all, counted), "a run is held and not counted")
 				return true
 			})
 			require.NotNil(t, c.get(1, entries[0].Position), "the newest run is always there")
@@ -75,6 +76,30 @@ func TestCacheDropsTheOldestRunFirst(t *testing.T) {
 	require.Nil(t, c.get(1, 5))
 	require.NotNil(t, c.get(1, 1))
 	require.NotNil(t, c.get(1, 3))
+}
+
+func TestCatchingUpLeavesHalfOfTheCacheToWhatWasWritten(t *testing.T) {
+	const fit, tail, behind = 10, 1, 2
+	c := newCache(fit * run{entries: span(0, 1, 100)}.size())
+	cached := func(reader uint64) (n int) {
+		for p := range entry.Position(100) {
+			n += len(c.get(reader, p))
+		}
+		return n
+	}
+	for p := range entry.Position(fit) {
+		c.add(tail, span(p, p+1, 100))
+	}
+
+	for p := range entry.Position(100) {
+		c.addRead(behind, span(p, p+1, 100))
+	}
+	require.Equal(t, []int{fit / 2, fit / 2}, []int{cached(tail), cached(behind)})
+
+	for p := range entry.Position(fit) {
+		c.add(tail, span(fit+p, fit+p+1, 100))
+	}
+	require.Equal(t, fit, cached(tail), "once the reader is done, writes get all of it back")
 }
 
 func TestCacheKeepsARunWhenTheOneThatItReplacedGoes(t *testing.T) {

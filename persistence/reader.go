@@ -47,7 +47,7 @@ func (r *Reader) Read(ctx context.Context, from, end entry.Position, maxBytes in
 	err := r.blocks(ctx, from, end, func(block []entry.Entry, size int) bool {
 		// A part of a block would keep all of it in memory, uncounted.
 		if block[len(block)-1].Position < end {
-			r.Remember(block)
+			r.store.cache.addRead(r.cacheID, block)
 		}
 		entries = append(entries, clip(block, from, end)...)
 		maxBytes -= size
