@@ -51,14 +51,18 @@ func (m *Member) chain(log catalog.Log) *persistence.JetStreamLog {
 func (m *Member) createLog(ctx context.Context, nodes []node, log *persistence.JetStreamLog, creator string, replicas int) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	spec, zones := persistence.LogSpec{Replicas: replicas, Creator: creator}, map[string]bool{}
+	return log.Create(ctx, persistence.LogSpec{Replicas: replicas, Creator: creator, Tags: m.placementTags(nodes, replicas)})
+}
+
+func (m *Member) placementTags(nodes []node, replicas int) []string {
+	zones := map[string]bool{}
 	for _, n := range nodes {
 		zones[n.zone()] = true
 	}
 	if m.nats.Embedded() && len(zones) < replicas {
-		spec.Tags = []string{mesh.AnyZone}
+		return []string{mesh.AnyZone}
 	}
-	return log.Create(ctx, spec)
+	return nil
 }
 
 // birth creates a bundle's log and then records it. Whoever records one first

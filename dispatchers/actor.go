@@ -176,6 +176,9 @@ func (a *dispatcher) read(from entry.Position) {
 	kit.Go(a.host, func(ctx context.Context) ([]entry.Entry, error) {
 		return a.cfg.Reader.Read(ctx, from, end, size)
 	}, func(entries []entry.Entry, err error) {
+		if a.awaitsArchive(err, func() { a.reading = false; a.settle() }) {
+			return
+		}
 		// An entry can be acked and trimmed while it is read, but not otherwise go.
 		if err == nil && (len(entries) == 0 || entries[0].Position != from) && !a.core.progress.Acked(from) {
 			err = fmt.Errorf("entry %d is unacked, and missing from the journal", from)

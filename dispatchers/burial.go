@@ -34,7 +34,7 @@ func (a *dispatcher) bury(number uint64) {
 		if err == nil {
 			a.core.buried(number)
 			a.settle()
-		} else if burial.Err() == nil {
+		} else if burial.Err() == nil && !a.awaitsArchive(err, func() { a.bury(number) }) {
 			panic(err)
 		}
 	})

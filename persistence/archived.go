@@ -24,9 +24,6 @@ type Archive interface {
 // UseArchive must be called before the first read, if at all.
 func (s *Store) UseArchive(a Archive) { s.archive = a }
 
-// Archives reports whether the store has an Archive.
-func (s *Store) Archives() bool { return s.archive != nil }
-
 // blocks visits the blocks that hold the positions from from up to end, wherever they are.
 //
 // It looks at the disk first. A segment's row is written no later than its local

@@ -147,7 +147,10 @@ func (j *Journal) Dues() ([]Due, error) {
 		dues = append(dues, Due{parseTopicKey(key), time.UnixMilli(int64(binary.BigEndian.Uint64(value)))})
 		return nil
 	})
-	return dues, err
+	if err != nil || j.store.archive == nil {
+		return dues, err
+	}
+	return j.withLocalTopics(dues)
 }
 
 // draftFor returns the frame that a write of about size bytes goes into.

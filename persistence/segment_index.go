@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/names"
@@ -73,20 +75,6 @@ func visitSegment(k, value []byte, visit func(Segment) error) error {
 	})
 }
 
-// SegmentsIn lists the segments whose rows a frame sets.
-func SegmentsIn(page Frame) (segments []Segment, err error) {
-	err = page.each(func(kind opKind, k, value []byte) error {
-		if kind != opSet {
-			return nil
-		}
-		return visitSegment(k, value, func(s Segment) error {
-			segments = append(segments, s)
-			return nil
-		})
-	})
-	return segments, err
-}
-
 // Segments visits all that the store refers to. It waits for the disk.
 func (s *Store) Segments(visit func(Segment) error) error {
 	return s.scan(key{byte(spaceSegments)}, key{byte(spaceSegments + 1)}, func(k, value []byte) error { return visitSegment(k, value, visit) })
@@ -108,18 +96,22 @@ func (s *Store) Spent(segment Segment) (spent bool, err error) {
 	return err == nil && (row == nil || len(row) == segmentRowSize && binary.BigEndian.Uint64(row[8:]) != segment.Nonce), err
 }
 
-// LocalTopics lists the bundle's topics that have entries on this disk. It waits for it.
-func (j *Journal) LocalTopics() (topics []names.Key, err error) {
+// withLocalTopics makes due at once the topics that have entries on this disk. They may have
+// worked out their due times before the node had an archive, or under other settings for it.
+func (j *Journal) withLocalTopics(dues []Due) ([]Due, error) {
+	local, now := map[names.Key]bool{}, time.Now()
+	var first []Due
 	lo, hi := bundleSpan(spaceEntries, j.bundle)
-	for found := true; found && err == nil; {
+	for found := true; found; {
 		found = false
-		err = j.store.scan(lo, hi, func(k, _ []byte) error {
-			topics, found = append(topics, parseTopicKey(k)), true
+		err := j.store.scan(lo, hi, func(k, _ []byte) error {
+			topic := parseTopicKey(k)
+			first, local[topic], lo, found = append(first, Due{topic, now}), true, topicEnd(spaceEntries, topic), true
 			return errEnough
 		})
-		if found {
-			lo = topicEnd(spaceEntries, topics[len(topics)-1])
+		if err != nil {
+			return nil, err
 		}
 	}
-	return topics, err
+	return append(first, slices.DeleteFunc(dues, func(d Due) bool { return local[d.Topic] })...), nil
 }

@@ -31,6 +31,8 @@ type Config struct {
 	// Disowned returns the transactions that their coordinators have finished with. It may wait.
 	Disowned func(context.Context, []txn.ID) ([]txn.ID, error)
 	Bury     dispatchers.Bury
+	// Archive is needed only if Settings name one.
+	Archive Archive
 }
 
 // New returns a topic actor.

@@ -26,6 +26,7 @@ type Settings struct {
 	AutoCreateSubscriptions bool
 	Deduplication           bool
 	Dispatch                dispatchers.Settings
+	Archive                 ArchiveSettings
 	// Ended reports whether the life of a forwarder's source is known to be over.
 	Ended func(incarnation uint64) bool
 }
@@ -56,6 +57,7 @@ type core struct {
 	producers     producers
 	subscriptions subscriptions
 	compactor     compactorTasks
+	uploader      uploader
 	transactions
 	in meter.Meter
 
@@ -72,7 +74,7 @@ func newCore(settings Settings, ref names.Ref, bundle kit.PID, s *state, nextLed
 		Settings: settings, defaults: settings, state: s, ref: ref, bundle: bundle, nextLedger: nextLedger, now: now, started: now,
 		clients: clients{}, producers: newProducers(), subscriptions: newSubscriptions(),
 	}
-	t.durable = t.view()
+	t.durable, t.uploader.rule = t.view(), settings.Archive.Rule
 	t.oldestMark = t.findOldestMark()
 	if s.deleted {
 		t.retire(kit.PID{})
@@ -110,6 +112,8 @@ func (t *core) handle(msg any, sender kit.PID, now time.Time) {
 		t.abortDisowned(msg)
 	case compaction.Step:
 		t.stepped(msg)
+	case uploaded:
+		t.uploaded(msg)
 	case Detach:
 		t.detach(msg.Session)
 	case kit.Terminated:
@@ -156,6 +160,8 @@ func (t *core) request(msg any, sender kit.PID) *fault.Error {
 		return t.compact(sender)
 	case Uncompact:
 		return t.uncompact(sender)
+	case Offload:
+		return t.offload(msg, sender)
 	case Terminate:
 		return t.terminate(sender)
 	case Delete:

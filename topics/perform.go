@@ -56,6 +56,10 @@ func (a *topic) perform() {
 			a.dismissCompactor()
 		case searchView:
 			a.searchView(e)
+		case upload:
+			a.upload(e)
+		case tidy:
+			a.tidy()
 		case forget:
 			a.forget(e.replyTo)
 		case halt:
@@ -93,6 +97,7 @@ func (a *topic) forget(replyTo kit.PID) {
 		if err != nil {
 			panic(err) // The next life finds the tombstone, and tries again.
 		}
+		a.tidy()
 		a.halt(replyTo)
 	})
 }

@@ -21,6 +21,7 @@ func (t *core) govern(set policy.Set, now time.Time) {
 	t.policies, t.now = set, now
 	t.Deduplication = policy.Deduplication.Or(set, t.defaults.Deduplication)
 	t.AutoCreateSubscriptions = policy.AutoSubscriptionCreation.Or(set, policy.SubscriptionCreation{Allow: t.defaults.AutoCreateSubscriptions}).Allow
+	t.uploader.rule = policy.OffloadRuleIn(set, t.Archive.Rule)
 	t.setRates()
 	for _, sub := range t.subscriptions.list {
 		t.do(forward{sub.id, t.dispatchSettings(sub)})

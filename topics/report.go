@@ -17,6 +17,7 @@ type Report struct {
 	Producers     int
 	Subscriptions []string
 	Entries, Size int64 // of what is stored
+	Archived      int64 // the part of Size that is in the archive
 	Deleted       bool
 }
 
@@ -33,7 +34,9 @@ func (a *topic) Report() (Report, bool) {
 	if t.persistent() {
 		r.Entries = int64(t.index.End - t.index.First())
 		for _, l := range t.ledgers {
-			r.Size += l.size
+			if r.Size += l.size; l.archived != 0 {
+				r.Archived += l.size
+			}
 		}
 	}
 	return r, true

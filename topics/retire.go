@@ -90,7 +90,7 @@ func (t *core) restUntil() int64 {
 	soonest := t.now.Add(t.SweepInterval).UnixMilli()
 	unsure := t.durable.Ledgers.End < t.index.End ||
 		slices.ContainsFunc(t.subscriptions.list, func(sub *subscription) bool { return !sub.heard || sub.cutOff })
-	if t.compacted.running || unsure && len(t.ledgers) > 0 && t.ledgers[0].closed || t.policiesUnsettled(unsure) {
+	if t.working() || unsure && len(t.ledgers) > 0 && t.ledgers[0].closed || t.policiesUnsettled(unsure) {
 		return soonest
 	}
 	if due := earlier(t.due(), earlier(t.policyDue, t.patrol.due)); due != 0 {

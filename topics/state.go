@@ -32,6 +32,7 @@ type state struct {
 	compacted           compacted
 	sources             Marks
 	txns                txnState
+	archiving           *records.Archiving // nil until there has been any
 }
 
 // A ledger's times are Unix milliseconds.
@@ -39,6 +40,7 @@ type ledger struct {
 	opened, lastAppend int64 // by the node's clock
 	latestPublish      int64
 	earliestDue        int64 // 0 if no entry is delayed
+	archived           int64 // 0 until all of it is in the archive
 	size               int64
 	closed             bool
 }
@@ -105,6 +107,8 @@ func (s *state) apply(event *records.TopicEvent) {
 		s.applyCompaction(e.Compacted)
 	case *records.TopicEvent_Uncompacted:
 		s.applyCompaction(nil)
+	case *records.TopicEvent_Archiving:
+		s.applyArchiving(e.Archiving)
 	default:
 		panic("a topic event of an unknown kind")
 	}
@@ -114,6 +118,7 @@ func (s *state) addLedger(l *records.Ledger) {
 	s.index.Starts = append(s.index.Starts, entry.Start{Ledger: l.Id, First: entry.Position(l.First)})
 	s.ledgers = append(s.ledgers, ledger{
 		opened: l.Opened, lastAppend: max(l.Opened, l.LastAppend), latestPublish: l.LatestPublish, earliestDue: l.EarliestDue, size: l.Size, closed: l.Closed,
+		archived: l.Archived,
 	})
 }
 
@@ -126,11 +131,11 @@ func (s *state) snapshot() []byte {
 		LastBatchSize: s.lastBatchSize, Subscriptions: inOrder(s.stored), LastSubscription: s.lastSubscription,
 		Epoch: s.epoch, Terminated: s.terminated, Deleted: s.deleted, Marks: inOrder(s.marks), Sources: s.sources.List(),
 	}
-	snap.Txns, snap.Compaction = s.txns.snapshot(), s.compactionSnapshot()
+	snap.Txns, snap.Compaction, snap.Archiving = s.txns.snapshot(), s.compactionSnapshot(), s.archiving
 	for i, l := range s.ledgers {
 		snap.Ledgers = append(snap.Ledgers, &records.Ledger{
 			Id: s.index.Starts[i].Ledger, First: uint64(s.index.Starts[i].First), Opened: l.opened, LastAppend: l.lastAppend,
-			Size: l.size, LatestPublish: l.latestPublish, EarliestDue: l.earliestDue, Closed: l.closed,
+			Size: l.size, LatestPublish: l.latestPublish, EarliestDue: l.earliestDue, Closed: l.closed, Archived: l.archived,
 		})
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.unused)) {
@@ -161,6 +166,7 @@ func replay(history persistence.History) (*state, error) {
 		s.marks[m.Producer] = m
 	}
 	s.applyCompaction(snap.Compaction)
+	s.archiving = snap.Archiving
 	for _, m := range snap.Sources {
 		s.sources.Put(m)
 	}

@@ -19,6 +19,7 @@ type Stats struct {
 	Added                     int64
 	Last                      entry.ID
 	Compaction                *CompactionStats // nil if it has no compacted view
+	Archive                   ArchiveStats
 	Epoch                     *Epoch
 	Terminated, Deduplication bool
 }
@@ -43,7 +44,7 @@ type SubscriptionStats struct {
 // LedgerStats describe a ledger.
 type LedgerStats struct {
 	ID, Entries, Size int64
-	Closed            bool
+	Closed, Archived  bool
 }
 
 func (t *core) stats() Stats {
@@ -51,7 +52,7 @@ func (t *core) stats() Stats {
 		Node: t.Node, In: t.in.Read(t.now), Waiting: len(t.producers.waiting), Added: int64(t.index.End), Last: t.index.Before(t.index.End),
 		Epoch: (*Epoch)(t.epoch), Terminated: t.terminated, Deduplication: t.Deduplication,
 	}
-	stats.Compaction = t.compactionStats()
+	stats.Compaction, stats.Archive = t.compactionStats(), t.archiveStats()
 	for _, p := range t.producers.attached {
 		stats.Producers = append(stats.Producers, ProducerStats{Client: p.Client, Access: p.Access, In: p.in.Read(t.now)})
 	}
@@ -64,7 +65,7 @@ func (t *core) stats() Stats {
 		for i, l := range t.ledgers {
 			start := t.index.Starts[i]
 			stats.Ledgers = append(stats.Ledgers, LedgerStats{
-				ID: start.Ledger, Entries: int64(t.index.EndOf(i) - start.First), Size: l.size, Closed: l.closed,
+				ID: start.Ledger, Entries: int64(t.index.EndOf(i) - start.First), Size: l.size, Closed: l.closed, Archived: l.archived != 0,
 			})
 		}
 	}

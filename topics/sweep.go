@@ -27,13 +27,14 @@ func (t *core) tick(now time.Time) {
 	t.closeAgedLedger()
 	t.inquireIfDue()
 	t.compactIfDue()
+	t.archiveIfDue()
 	if due := t.marksDue(); due != 0 && due <= now.UnixMilli() {
 		t.expireMarks(now.Add(-MarkLife).UnixMilli())
 	}
 	if !t.sweepAt.IsZero() && !t.sweepAt.After(now) || t.policyDue != 0 && t.policyDue <= now.UnixMilli() {
 		t.sweep()
 	}
-	if at := t.idleAt(); !at.IsZero() && !at.After(now) || t.errand && !t.compacted.running && t.heardFromAll() && t.patrol.settled() {
+	if at := t.idleAt(); !at.IsZero() && !at.After(now) || t.errand && !t.working() && t.heardFromAll() && t.patrol.settled() {
 		t.rest()
 	}
 }
@@ -76,7 +77,7 @@ func (t *core) wakeAt() (first time.Time) {
 // due returns when the stored state next changes by itself, in Unix
 // milliseconds; 0 if never.
 func (t *core) due() int64 {
-	return earlier(earlier(t.ledgerDue(), t.marksDue()), earlier(t.inquireAt, t.compactionDue()))
+	return earlier(earlier(t.ledgerDue(), t.marksDue()), earlier(t.inquireAt, earlier(t.compactionDue(), t.archiveDue())))
 }
 
 func fromMillis(ms int64) time.Time {
@@ -86,9 +87,12 @@ func fromMillis(ms int64) time.Time {
 	return time.UnixMilli(ms)
 }
 
-// idleAt returns when the topic is to stop its actors; zero while it has sessions or compacts.
+// working reports whether a compaction or an upload is under way.
+func (t *core) working() bool { return t.compacted.running || t.uploader.busy }
+
+// idleAt returns when the topic is to stop its actors; zero while it has sessions or is working.
 func (t *core) idleAt() time.Time {
-	if len(t.clients) > 0 || t.compacted.running {
+	if len(t.clients) > 0 || t.working() {
 		return time.Time{}
 	}
 	if t.lastUsed.IsZero() {
@@ -122,6 +126,7 @@ func (t *core) passed() int {
 
 // dropLedgers drops the n oldest.
 func (t *core) dropLedgers(n int) {
+	t.dropSegments(n)
 	for _, l := range t.ledgers[:n] {
 		t.next.trimsDelays = t.next.trimsDelays || l.earliestDue != 0
 	}

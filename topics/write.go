@@ -23,6 +23,7 @@ type write struct {
 	trimsDelays bool
 	rows        []persistence.Row
 	uncompacted bool
+	archive     *persistence.ArchiveWrite
 	erased      []uint64
 	due         *time.Time
 	then        []func()
@@ -59,9 +60,12 @@ func (t *core) seal() (*write, persistence.Write) {
 	}
 	w := t.next
 	t.next, w.after = write{}, t.view()
-	stored := persistence.Write{Entries: w.entries, EraseStreams: w.erased, Rows: w.rows, Due: w.due}
+	stored := persistence.Write{Entries: w.entries, EraseStreams: w.erased, Rows: w.rows, Archive: w.archive, Due: w.due}
 	if len(w.events) > 0 {
 		stored.Event = records.Encode(&records.TopicEvents{Events: w.events})
+	}
+	if w.archive != nil {
+		w.archive.Horizon = t.unarchived()
 	}
 	if w.uncompacted {
 		stored.EraseRows = []byte{compaction.Prefix}

@@ -48,40 +48,6 @@ var (
 
 	_ = inert(outflowRow("replicator_dispatch_rate", "other clusters are sent messages",
 		Route{"replicatorDispatchRate", "replicator-dispatch-rate"}, "replicatorDispatchRate"), noOutflow, Outflow.check)
-
-	_ = inert(Row{
-		Name: "offload_threshold", Help: "the size past which ledgers are offloaded",
-		Namespace: Route{"offloadThreshold", "offload-threshold"}, Field: "offload_threshold", Unset: "-1",
-		Flags: []Flag{{Name: "size", Short: "s", Help: "such as 10G; -1: never", syntax: inBytes}},
-	}, int64(-1), nil)
-
-	_ = inert(Row{
-		Name: "offload_age", Help: "the age past which ledgers are offloaded",
-		Namespace: Route{"offloadThresholdInSeconds", "offload-threshold-in-seconds"}, Field: "offload_threshold_in_seconds", Unset: "-1",
-		Flags: []Flag{{Name: "time", Short: "t", Help: "such as 3h; -1: never", syntax: seconds}},
-	}, -1, func(s Seconds) error {
-		if s < -1 {
-			return invalid("Invalid value for offloadThresholdInSecond")
-		}
-		return nil
-	})
-
-	_ = inert(Row{
-		Name: "offload_deletion_lag", Help: "how long an offloaded ledger stays",
-		Namespace: Route{"offloadDeletionLagMs", "offload-deletion-lag"}, Field: "offload_deletion_lag_ms",
-		Flags: []Flag{{Name: "lag", Short: "l", Help: "such as 3h", syntax: millis}},
-	}, int64(-1), nil)
-
-	_ = inert(Row{
-		Name: "offload", Help: "where ledgers are offloaded to",
-		Namespace: Route{"offloadPolicies", "offload-policies"}, Topic: Route{"offloadPolicies", "offload-policies"}, Field: "offload_policies",
-		Flags: []Flag{
-			{Name: "driver", Short: "d", Key: "driver", Field: "managedLedgerOffloadDriver", Help: "such as aws-s3", syntax: text},
-			{Name: "region", Short: "r", Key: "region", Field: "s3ManagedLedgerOffloadRegion", Optional: true, Help: "a name", syntax: text},
-			{Name: "bucket", Short: "b", Key: "bucket", Field: "s3ManagedLedgerOffloadBucket", Optional: true, Help: "a name", syntax: text},
-			{Name: "endpoint", Short: "e", Key: "endpoint", Field: "s3ManagedLedgerOffloadServiceEndpoint", Optional: true, Help: "a URL", syntax: text},
-		},
-	}, offloading{}, nil)
 )
 
 func inert[T any](row Row, fallback T, check func(T) error) Policy[T] {
@@ -99,16 +65,5 @@ type (
 	affinity struct {
 		Primary   string `json:"bookkeeperAffinityGroupPrimary"`
 		Secondary string `json:"bookkeeperAffinityGroupSecondary"`
-	}
-	// offloading leaves out Pulsar's fields for credentials, so that none is stored.
-	offloading struct {
-		Driver      string `json:"managedLedgerOffloadDriver,omitempty"`
-		Threads     int    `json:"managedLedgerOffloadMaxThreads,omitempty"`
-		Threshold   int64  `json:"managedLedgerOffloadThresholdInBytes,omitempty"`
-		DeletionLag int64  `json:"managedLedgerOffloadDeletionLagInMillis,omitempty"`
-		AutoTrigger int64  `json:"managedLedgerOffloadAutoTriggerSizeThresholdBytes,omitempty"`
-		Bucket      string `json:"s3ManagedLedgerOffloadBucket,omitempty"`
-		Region      string `json:"s3ManagedLedgerOffloadRegion,omitempty"`
-		Endpoint    string `json:"s3ManagedLedgerOffloadServiceEndpoint,omitempty"`
 	}
 )

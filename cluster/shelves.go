@@ -1,0 +1,33 @@
+package cluster
+
+import "github.com/nats-io/nats.go/jetstream"
+
+// These methods lend an archive of the kind "cluster" the node's JetStream.
+
+// Shelves returns JetStream, and what the names of the archive's streams begin
+// with. No log's name does, since a number follows the prefix there.
+func (m *Member) Shelves() (js jetstream.JetStream, prefix string) {
+	return m.nats.JetStream, logPrefix(m.scope(), m.clusterID()) + "shelf"
+}
+
+// PlaceShelf says how a new stream is to be replicated: like a log.
+func (m *Member) PlaceShelf() (replicas int, tags []string) {
+	return m.cfg.Replicas, m.placementTags(m.census().members(), m.cfg.Replicas)
+}
+
+// Servers returns the names of the nodes that take data, by those of their NATS servers.
+func (m *Member) Servers() map[string]string {
+	servers := map[string]string{}
+	for _, n := range m.census().where(node.eligible) {
+		servers[n.ID] = n.Name
+	}
+	return servers
+}
+
+// DiskRefusal returns why the cluster's disks take no more, or nil.
+func (m *Member) DiskRefusal() error {
+	if refusal := m.SendRefusal(); refusal != nil {
+		return refusal
+	}
+	return nil
+}
