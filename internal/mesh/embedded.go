@@ -170,8 +170,12 @@ func (e *embedded) repin(r *running) error {
 	if err != nil {
 		return err
 	}
+	if err := r.ReloadOptions(opts); err != nil {
+		return err
+	}
 	r.pins = pins
-	return r.ReloadOptions(opts)
+	e.cfg.Log.Info("links between nodes follow the changed secrets", "secrets", len(pins))
+	return nil
 }
 
 func (e *embedded) close() {
