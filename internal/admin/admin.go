@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/geminga-mq/geminga/cluster"
+	"github.com/geminga-mq/geminga/internal/archive"
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/dlq"
@@ -27,6 +28,7 @@ type Config struct {
 	Addresses   broker.Addresses
 	Workers     *workers.Service
 	DeadLetters *dlq.Office
+	Archive     *archive.Archive
 	// Member is nil on a single node.
 	Member   *cluster.Member
 	Observer *observe.Observer
@@ -62,6 +64,7 @@ func newServer(cfg Config) *server {
 	s.routeProfiles()
 	s.routeConsole()
 	s.routeCluster()
+	s.routeArchive()
 	s.routeBackup()
 	s.routeClusters()
 	s.routeBrokers()

@@ -23,9 +23,10 @@ type internalStats struct {
 }
 
 type ledgerStats struct {
-	ID      int64 `json:"ledgerId"`
-	Entries int64 `json:"entries"`
-	Size    int64 `json:"size"`
+	ID        int64 `json:"ledgerId"`
+	Entries   int64 `json:"entries"`
+	Size      int64 `json:"size"`
+	Offloaded bool  `json:"offloaded"`
 }
 
 type cursorStats struct {
@@ -65,14 +66,14 @@ func (s *server) internalStats(r *http.Request, name names.Topic) (any, error) {
 	}
 	stats := internalStats{
 		EntriesAdded: d.Added, LastConfirmed: d.Last.String(), State: "ClosedLedger",
-		Ledgers: []ledgerStats{}, Cursors: map[string]cursorStats{}, Compacted: ledgerStats{-1, -1, -1},
+		Ledgers: []ledgerStats{}, Cursors: map[string]cursorStats{}, Compacted: ledgerStats{-1, -1, -1, false},
 	}
 	if c := d.Compaction; c != nil {
 		stats.Compacted = ledgerStats{ID: c.Horizon.Ledger, Entries: c.Entries, Size: c.Size}
 	}
 	stats.Entries, stats.Size = stored(d.Ledgers)
 	for _, l := range d.Ledgers {
-		stats.Ledgers = append(stats.Ledgers, ledgerStats{l.ID, l.Entries, l.Size})
+		stats.Ledgers = append(stats.Ledgers, ledgerStats{l.ID, l.Entries, l.Size, l.Archived})
 		if !l.Closed {
 			stats.OpenEntries, stats.OpenSize, stats.State = l.Entries, l.Size, "LedgerOpened"
 		}

@@ -32,7 +32,7 @@ func (s *server) routePolicies() {
 	}
 	// Pulsar's clients use these for what the table's routes do too.
 	route(s, "DELETE"+namespacePath+"/removeOffloadPolicies", auth.TenantAdmin, namespaceOf, func(r *http.Request, name names.Namespace) (any, error) {
-		return nil, s.changePolicy(r, catalog.OnNamespace(name), policy.Named("offload"), nil)
+		return nil, s.changePolicy(r, catalog.OnNamespace(name), policy.Offload.Row, nil)
 	})
 	route(s, "POST"+namespacePath+"/resourcegroup/{group}", auth.Superuser, namespaceOf, func(r *http.Request, name names.Namespace) (any, error) {
 		return nil, s.changePolicy(r, catalog.OnNamespace(name), policy.ResourceGroup.Row, policy.Encode(r.PathValue("group")))
@@ -119,6 +119,9 @@ func (s *server) changePolicy(r *http.Request, on catalog.Holder, row *policy.Ro
 		}
 		set := policy.Load(map[string][]byte{row.Name: change.Value})
 		if err := s.checkClusters(policy.Replication.In(set)); err != nil {
+			return err
+		}
+		if err := policy.Offload.In(set).Check(s.Archive.Place()); err != nil {
 			return err
 		}
 		if size, most := policy.MaxMessageSize.In(set), policy.MaxMessageSize.In(s.Broker.Defaults); size > most {

@@ -30,6 +30,7 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 		stats.Deduplication = "Enabled"
 	}
 	_, stats.StorageSize = stored(d.Ledgers)
+	stats.OffloadedSize = offloaded(d.Ledgers)
 	if !flag(r, "excludePublishers") {
 		for _, p := range d.Producers {
 			stats.Publishers = append(stats.Publishers, publisherStats{

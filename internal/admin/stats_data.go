@@ -114,6 +114,7 @@ func (s *subscriptionStats) add(o *subscriptionStats) {
 type topicStats struct {
 	inflow
 	StorageSize       int64                         `json:"storageSize"`
+	OffloadedSize     int64                         `json:"offloadedStorageSize"`
 	BacklogSize       int64                         `json:"backlogSize"`
 	Oldest            int64                         `json:"earliestMsgPublishTimeInBacklogs"`
 	Publishers        []publisherStats              `json:"publishers"`
@@ -136,6 +137,7 @@ func (t *topicStats) add(o *topicStats) {
 	t.inflow.add(o.inflow)
 	t.outflow.add(o.outflow)
 	t.StorageSize += o.StorageSize
+	t.OffloadedSize += o.OffloadedSize
 	t.BacklogSize += o.BacklogSize
 	t.Oldest = earliest(t.Oldest, o.Oldest)
 	t.Publishers = append(t.Publishers, o.Publishers...)

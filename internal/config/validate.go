@@ -31,7 +31,6 @@ func (c Config) Validate() error {
 		c.Broker.validate(c.Node.Memory),
 		atLeast("metrics.max_topics", c.Metrics.MaxTopics, 0),
 		validateNamespaces(c.Namespaces),
-		c.refuseUnsupported(),
 		c.validateArchive(),
 	)
 }

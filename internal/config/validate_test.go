@@ -28,6 +28,13 @@ func TestBadValuesNameKeyValueAndWhatIsAllowed(t *testing.T) {
 		{"broker: {ledger: {max_entries: 3000000000}}", `broker.ledger.max_entries is "3000000000": want a whole number from 0 to 2147483647`},
 		{"broker: {bundles: 1025}", "broker.bundles is 1025: want 1 to 1024"},
 		{"broker: {auto_create_partitions: 10001}", "broker.auto_create_partitions is 10001: want 0 to 10000"},
+		{"archive: {kind: dir}", `archive.dir is "": want a directory's path`},
+		{"archive: {kind: cluster}", `archive.kind is "cluster": want dir or s3 on a single node`},
+		{"archive: {segment_size: 9MiB}", "archive.segment_size is 9MiB: want 1KiB to 8MiB"},
+		{"archive: {kind: s3}", `archive.s3.endpoint is "": want http:// or https://`},
+		{"archive: {kind: s3, s3: {endpoint: 'http://127.0.0.1:1', bucket: B}}", `archive.s3.bucket is "B"`},
+		{"archive: {kind: s3, s3: {endpoint: 'http://127.0.0.1:1', bucket: abc, prefix: ../x}}", `archive.s3.prefix is "../x"`},
+		{"archive: {kind: s3, s3: {endpoint: 'http://127.0.0.1:1', bucket: abc, secret_key: x}}", "want it together with"},
 		{"log: {level: Loud}", `log.level is "Loud": want one of debug, info, warn, error`},
 		{"namespaces: [{name: shop}]", `namespaces[0].name is "shop": namespace "shop": write it as tenant/namespace`},
 		{"namespaces: [{name: a/b}, {name: a/b}]", `namespaces[1].name is "a/b": want each namespace listed once`},
@@ -37,19 +44,6 @@ func TestBadValuesNameKeyValueAndWhatIsAllowed(t *testing.T) {
 		_, err := load(t, tt.text)
 		require.ErrorContains(t, err, tt.want, tt.text)
 		require.ErrorAs(t, err, new(*ValueError), tt.text)
-	}
-}
-
-func TestUnsupportedFeaturesAreRefused(t *testing.T) {
-	isolate(t)
-	for key, text := range map[string]string{
-		"archive.kind": "archive: {kind: s3}",
-	} {
-		_, err := load(t, text)
-		var bad *ValueError
-		require.ErrorAs(t, err, &bad, text)
-		require.Equal(t, key, bad.Key)
-		require.Contains(t, bad.Reason, "not supported by this version")
 	}
 }
 

@@ -33,6 +33,7 @@ func (n *Node) measure(store *persistence.Store, p *parts) http.Handler {
 	)
 	store.Measure(r)
 	p.disk.Measure(r)
+	p.archive.Measure(r)
 	p.broker.System.Measure(r)
 	p.broker.Placement.Measure(r)
 	p.observer.Measure(r, n.cfg.Metrics.MaxTopics)

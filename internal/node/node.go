@@ -105,7 +105,7 @@ func (n *Node) start(ctx context.Context, fs vfs.FS) error {
 	n.ready.Store(true)
 	handler.Store(http.HandlerFunc(admin.New(admin.Config{
 		Broker: p.broker, DeadLetters: p.deadLetters, Workers: n.workers, Member: p.member, Observer: p.observer, Metrics: n.measure(store, p),
-		Addresses: n.addresses, Verifier: n.verifier, Hosts: n.hostNames(), Log: n.log,
+		Archive: p.archive, Addresses: n.addresses, Verifier: n.verifier, Hosts: n.hostNames(), Log: n.log,
 		Ready: func() error {
 			if !n.ready.Load() {
 				return fault.New(fault.Unavailable, "the node is stopping")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/cluster"
+	"github.com/geminga-mq/geminga/internal/archive"
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/dlq"
@@ -22,6 +23,7 @@ type parts struct {
 	disk        *persistence.DiskGuard
 	observer    *observe.Observer
 	deadLetters *dlq.Office
+	archive     *archive.Archive
 }
 
 func (p *parts) ready() error {
@@ -39,6 +41,10 @@ func (p *parts) sendRefusal() *fault.Error {
 }
 
 func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *persistence.DiskGuard) (p *parts, err error) {
+	objects, err := n.openArchive(store)
+	if err != nil {
+		return nil, err
+	}
 	rules, log, system := n.cfg.Broker, persistence.NewLocalLog(store), kit.NewSystem(n.log)
 	n.onStop(log.Close)
 	n.onStop(system.Close)
@@ -46,9 +52,9 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 		System: system, Cluster: n.cfg.Cluster.Name, Bundles: rules.Bundles,
 		Defaults: defaultPolicies(rules), Transactions: rules.Transactions,
 	}
-	p = &parts{broker: b, disk: disk, observer: observe.Start(b, store.Node(), n.cfg.Cluster.Clustered())}
+	p = &parts{broker: b, disk: disk, archive: objects, observer: observe.Start(b, store.Node(), n.cfg.Cluster.Clustered())}
 	p.deadLetters = &dlq.Office{Broker: b, Refusal: p.sendRefusal, Log: n.log}
-	r := residents{parts: p, settings: topicSettings(store.Node(), rules), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
+	r := residents{parts: p, settings: topicSettings(store.Node(), n.cfg), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
 	if n.cfg.Cluster.Clustered() {
 		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID}); err != nil {
 			return p, err
@@ -68,6 +74,7 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 			System: system, Store: store, Log: log, Catalog: b.Catalog, NewTopic: r.new, URLs: n.addresses.Advertised(),
 		})
 	}
+	n.startArchive(p)
 	close(r.whole)
 	if err := n.shareGroups(r.groups, p); err != nil {
 		return p, err

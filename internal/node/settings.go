@@ -19,11 +19,13 @@ func divide(memory config.Size) budget {
 	return budget{engine: 2 * eighth, cache: eighth, inbound: eighth / sendCopies, outbound: eighth}
 }
 
-func topicSettings(node string, b config.Broker) topics.Settings {
+func topicSettings(node string, cfg config.Config) topics.Settings {
+	b := cfg.Broker
 	return topics.Settings{
 		Node: node, LedgerEntries: int64(b.Ledger.MaxEntries), LedgerSize: int64(b.Ledger.MaxSize), LedgerAge: b.Ledger.MaxAge,
 		SweepInterval: b.SweepInterval, IdleTimeout: b.IdleTopicTimeout,
 		AutoCreateSubscriptions: b.AutoCreateSubscriptions, Deduplication: b.Deduplication,
+		Archive: archiveSettings(cfg.Archive),
 		Dispatch: dispatchers.Settings{
 			MaxUnackedPerConsumer: int64(b.MaxUnackedPerConsumer), MaxUnackedPerSubscription: int64(b.MaxUnackedPerSubscription),
 			SplitRanges: b.KeyShared == config.KeySharedRanges,

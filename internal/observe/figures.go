@@ -37,6 +37,8 @@ type Figures struct {
 	// Backlog counts entries, once for each subscription that has not acked them.
 	Backlog     int64 `json:"backlog"`
 	StorageSize int64 `json:"storage_size"`
+	// ArchivedSize is the part of StorageSize that is in the archive.
+	ArchivedSize int64 `json:"archived_size"`
 }
 
 func (f *Figures) add(other Figures) {
@@ -44,6 +46,7 @@ func (f *Figures) add(other Figures) {
 	f.Out.add(other.Out)
 	f.Producers, f.Consumers = f.Producers+other.Producers, f.Consumers+other.Consumers
 	f.Backlog, f.StorageSize = f.Backlog+other.Backlog, f.StorageSize+other.StorageSize
+	f.ArchivedSize += other.ArchivedSize
 }
 
 // A Topic has only its names unless some node has figures for it.
@@ -101,7 +104,7 @@ func subscriptionOf(d dispatchers.Report, running bool) Subscription {
 
 // figures are those of a topic that runs.
 func (r *reports) figures(node string) Topic {
-	t := newTopic(r.topic.Name, node, Figures{In: flowOf(r.topic.In, true), Producers: r.topic.Producers, StorageSize: r.topic.Size}, len(r.subscriptions))
+	t := newTopic(r.topic.Name, node, Figures{In: flowOf(r.topic.In, true), Producers: r.topic.Producers, StorageSize: r.topic.Size, ArchivedSize: r.topic.Archived}, len(r.subscriptions))
 	t.Running = true
 	for _, name := range slices.Sorted(maps.Keys(r.subscriptions)) {
 		t.addSubscription(subscriptionOf(r.subscriptions[name], true))

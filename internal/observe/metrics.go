@@ -25,6 +25,7 @@ var (
 		meter.Gauge("pulsar_subscriptions_count", "Subscriptions.", func(t row) float64 { return float64(t.subscriptions) }),
 		meter.Gauge("pulsar_msg_backlog", "Unacked entries, of all subscriptions.", func(t row) float64 { return float64(t.Backlog) }),
 		meter.Gauge("pulsar_storage_size", "Bytes in the ledgers.", func(t row) float64 { return float64(t.StorageSize) }),
+		meter.Gauge("pulsar_storage_offloaded_size", "Bytes in the ledgers that the archive has.", func(t row) float64 { return float64(t.ArchivedSize) }),
 	}
 	subscriptionFigures = []meter.Figure[Subscription]{
 		meter.Counter("pulsar_out_messages_total", "Messages delivered.", func(s Subscription) float64 { return float64(s.Out.Messages) }),

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -138,4 +139,14 @@ func given[T any](p Policy[T], s Set) *T {
 		return &value
 	}
 	return nil
+}
+
+// ParseSize reads a count of bytes as the flags of policies do.
+func ParseSize(text string) (int64, error) {
+	value, err := inBytes.parse(text)
+	n, ok := value.(int64)
+	if err == nil && !ok {
+		err = errors.New("want 0 or more")
+	}
+	return n, err
 }

@@ -13,7 +13,7 @@ import (
 // nouns returns every table.
 func nouns() []noun {
 	return []noun{
-		clusters(), brokers(), tenants(), namespaces(), topics(), topicPolicies(), resourceGroups(), schemas(), transactions(),
+		clusters(), brokers(), tenants(), namespaces(), topics(), topicPolicies(), resourceGroups(), schemas(), transactions(), archive(),
 	}
 }
 
@@ -34,7 +34,7 @@ type verb struct {
 	args  []argument
 	flags []flag
 	// route is a method and a path, as in "POST /skip/{count}". Braces name a flag, or
-	// an argument in lower case. A path from /admin or /lookup stands alone.
+	// an argument in lower case. A path from /admin, /lookup or /api stands alone.
 	route string
 	// print shows the route's answer; by default as indented JSON.
 	print func(*call, rest.Answer) error

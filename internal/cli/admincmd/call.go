@@ -117,7 +117,7 @@ var placeholder = regexp.MustCompile(`/\{[^}]+\}`)
 func (c *call) resolve(route string) (method, path string, err error) {
 	method, path, _ = strings.Cut(route, " ")
 	path, fixed, _ := strings.Cut(path, "?")
-	alone := strings.HasPrefix(path, "/admin/") || strings.HasPrefix(path, "/lookup/")
+	alone := strings.HasPrefix(path, "/admin/") || strings.HasPrefix(path, "/lookup/") || strings.HasPrefix(path, "/api/")
 	path = placeholder.ReplaceAllStringFunc(path, func(match string) string {
 		name := strings.Trim(match, "/{}")
 		word := c.word(name)

@@ -52,7 +52,7 @@ func topics() noun {
 			name: "compaction-status", short: "Show how a topic's last compaction went", args: topic, run: compactionStatus,
 			flags: []flag{{names: "wait-complete -w", kind: toggle, usage: "wait for it to end"}},
 		},
-	}, statsVerbs(), subscriptionVerbs(), messageVerbs(), topicProperties(), grants(topic), policyVerbs(policy.OnTopic))}
+	}, offloadVerbs(), statsVerbs(), subscriptionVerbs(), messageVerbs(), topicProperties(), grants(topic), policyVerbs(policy.OnTopic))}
 }
 
 func statsVerbs() []verb {
