@@ -26,6 +26,8 @@ type Config struct {
 	Policies func() (policy.Set, bool)
 	// Group returns the node's limiters for a resource group.
 	Group func(name string) *throttle.Group
+	// Idlers, if not nil, are the node's.
+	Idlers *Idlers
 	// Forget removes a deleted topic from the catalog. It may wait.
 	Forget func(context.Context, names.Ref) error
 	// Disowned returns the transactions that their coordinators have finished with. It may wait.
@@ -48,6 +50,7 @@ type topic struct {
 	settle    func()
 	compactor *kit.Child // nil unless a compaction runs
 	alarm     *kit.Alarm
+	idling    idling
 
 	log       *slog.Logger // nil until a transaction ends
 	inquiring bool
@@ -55,7 +58,7 @@ type topic struct {
 
 func (a *topic) Start(h *kit.Host) {
 	a.host, a.settle = h, h.Coalesce(a.flush)
-	a.alarm = h.NewAlarm(a.settle)
+	a.alarm, a.idling.seat.topic = h.NewAlarm(a.settle), h.Self()
 	a.reader = a.cfg.Journal.Reader(a.cfg.Ref.Key)
 	if a.cfg.Ref.Name.Domain == names.NonPersistent {
 		// With no counter on disk, the clock keeps ids growing across restarts.
@@ -120,9 +123,11 @@ func (a *topic) flush() {
 	if at := a.core.wakeAt(); !at.IsZero() {
 		a.alarm.Set(at)
 	}
+	a.reseat(a.core.idleSince())
 }
 
 func (a *topic) Stop() {
+	a.reseat(time.Time{})
 	if a.writer != nil {
 		a.writer.Close()
 	}

@@ -65,7 +65,7 @@ type core struct {
 	started    time.Time
 	lastUsed   time.Time // zero until the first request
 	oldestMark int64     // no deduplication mark was last used before it
-	errand     bool      // only Housekeeping has come
+	errand     bool      // only Housekeeping has come, or nothing since crowdedOut
 	retirement *retirement
 }
 
@@ -119,7 +119,9 @@ func (t *core) handle(msg any, sender kit.PID, now time.Time) {
 	case kit.Terminated:
 		t.disconnect(msg.Who)
 	case Housekeeping:
-		t.errand = t.lastUsed.IsZero()
+		t.errand = t.errand || t.lastUsed.IsZero()
+	case crowdedOut:
+		t.makeRoom()
 	case Review:
 		t.review(msg)
 	case Attach:

@@ -14,6 +14,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/observe"
 	"github.com/geminga-mq/geminga/internal/throttle"
 	"github.com/geminga-mq/geminga/persistence"
+	"github.com/geminga-mq/geminga/topics"
 )
 
 // parts are what stands between a node's store and its clients.
@@ -55,6 +56,7 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 	p = &parts{broker: b, disk: disk, archive: objects, observer: observe.Start(b, store.Node(), n.cfg.Cluster.Clustered())}
 	p.deadLetters = &dlq.Office{Broker: b, Refusal: p.sendRefusal, Log: n.log}
 	r := residents{parts: p, settings: topicSettings(store.Node(), n.cfg), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
+	r.idlers = topics.NewIdlers(divide(n.cfg.Node.Memory).idle)
 	if n.cfg.Cluster.Clustered() {
 		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID}); err != nil {
 			return p, err

@@ -22,6 +22,7 @@ type residents struct {
 	*parts
 	settings topics.Settings
 	groups   *throttle.Groups
+	idlers   *topics.Idlers
 	whole    chan struct{}
 }
 
@@ -37,7 +38,7 @@ func (r residents) new(ref names.Ref, journal *persistence.Journal, bundle kit.P
 	settings.Ended = func(incarnation uint64) bool { return c.View().Ended(incarnation) }
 	return topics.New(topics.Config{
 		Settings: settings, Ref: ref, Journal: journal, Bundle: bundle, Forget: r.forget, Disowned: r.disowned,
-		Policies: c.FollowPolicies(ref), Group: groupsIn(r.groups, c), Archive: r.archive,
+		Policies: c.FollowPolicies(ref), Group: groupsIn(r.groups, c), Idlers: r.idlers, Archive: r.archive,
 		Bury: func(ctx context.Context, letter dispatchers.DeadLetter) error {
 			return r.whenWhole(ctx, func() error { return r.deadLetters.Bury(ctx, ref.Key.Incarnation, letter) })
 		},

@@ -6,9 +6,9 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
-// A budget divides node.memory. The rest is for the actors' own state, for
+// A budget divides node.memory. The rest is for the state of actors in use, for
 // connections and their stacks, and for frames that are still arriving.
-type budget struct{ engine, cache, inbound, outbound int64 }
+type budget struct{ engine, cache, inbound, outbound, idle int64 }
 
 // sendCopies is how many times a send is in memory until it is durable: as it was
 // read, in its block, and in Pebble's batch.
@@ -16,7 +16,7 @@ const sendCopies = 3
 
 func divide(memory config.Size) budget {
 	eighth := int64(memory) / 8
-	return budget{engine: 2 * eighth, cache: eighth, inbound: eighth / sendCopies, outbound: eighth}
+	return budget{engine: 2 * eighth, cache: eighth, inbound: eighth / sendCopies, outbound: eighth, idle: eighth / 2}
 }
 
 func topicSettings(node string, cfg config.Config) topics.Settings {
