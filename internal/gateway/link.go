@@ -64,10 +64,13 @@ func (l *link) base() *link { return l }
 type links struct {
 	roles       map[session.ID]role
 	lastSession session.ID
-	watched     map[kit.PID]int // topics, by how many links each has
+	// watched has the roles on each topic, so that the end of one costs only its own.
+	watched map[kit.PID]map[session.ID]role
 }
 
-func newLinks() links { return links{roles: map[session.ID]role{}, watched: map[kit.PID]int{}} }
+func newLinks() links {
+	return links{roles: map[session.ID]role{}, watched: map[kit.PID]map[session.ID]role{}}
+}
 
 // withRole runs fn unless the session is over.
 func withRole[R role](c *connection, id session.ID, fn func(R)) {
@@ -146,10 +149,11 @@ func (c *connection) open(r role, wait func(context.Context) error) {
 		case err != nil:
 			c.reject(r, err)
 		default:
-			if l.admission = admitted; c.watched[actor] == 0 {
+			if l.admission = admitted; c.watched[actor] == nil {
+				c.watched[actor] = map[session.ID]role{}
 				c.host.Watch(actor)
 			}
-			c.watched[actor]++
+			c.watched[actor][id] = r
 			c.host.Send(actor, r.greeting(c.session(id)))
 		}
 	})
@@ -161,7 +165,7 @@ func (c *connection) release(l *link) {
 	if l.actor.IsZero() {
 		return
 	}
-	if c.watched[l.actor]--; c.watched[l.actor] == 0 {
+	if delete(c.watched[l.actor], l.id); len(c.watched[l.actor]) == 0 {
 		delete(c.watched, l.actor)
 		c.host.Unwatch(l.actor)
 	}
@@ -174,7 +178,7 @@ func (c *connection) refused(r role, msg session.Refused) {
 		l.giveUpAt = time.Now().Add(broker.Patience)
 	}
 	contested := !msg.Holder.IsZero() && msg.Holder != c.host.Self()
-	passing := errors.Is(msg.Err, fault.Unavailable) || msg.Holder == c.host.Self() && c.isLeaving(l.topic)
+	passing := errors.Is(msg.Err, fault.Unavailable) || msg.Holder == c.host.Self() && c.isLeaving(l.actor)
 	if l.closing || time.Now().After(l.giveUpAt) || !contested && !passing {
 		c.reject(r, msg.Err)
 		return
@@ -199,9 +203,9 @@ func (c *connection) refused(r role, msg session.Refused) {
 
 // isLeaving reports whether a role on the topic is being closed. A consumer that
 // is cancelled before it has joined leaves only after its successor has asked.
-func (c *connection) isLeaving(topic names.Topic) bool {
-	for _, r := range c.roles {
-		if l := r.base(); l.closing && l.topic == topic {
+func (c *connection) isLeaving(topic kit.PID) bool {
+	for _, r := range c.watched[topic] {
+		if r.base().closing {
 			return true
 		}
 	}
@@ -237,10 +241,9 @@ func (c *connection) closeNotice(l *link) *pb.Close {
 }
 
 func (c *connection) topicEnded(topic kit.PID) {
-	if c.watched[topic] > 0 {
-		for _, r := range c.rolesWhere(func(l *link) bool { return l.actor == topic }) {
-			c.ended(r)
-		}
+	roles := maps.Clone(c.watched[topic])
+	for _, id := range slices.Sorted(maps.Keys(roles)) {
+		c.ended(roles[id])
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 const (
 	pulseInterval = 500 * time.Millisecond
 	pingInterval  = 10 * time.Second // the least that gRPC allows
+	handshakeTime = 10 * time.Second
 	never         = 100 * 365 * 24 * time.Hour
 	// flowWindow fixes gRPC's window, which otherwise starts far below one batch.
 	flowWindow = 8 << 20
@@ -64,7 +65,7 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 	remoting := remote.Configure(host, port,
 		remote.WithAdvertisedHost(net.JoinHostPort(cfg.Advertise, fmt.Sprint(port))),
 		// Credits bound what is in flight. Proto.Actor cuts its batches by count alone.
-		remote.WithServerOptions(grpc.Creds(secure), grpc.MaxRecvMsgSize(math.MaxInt32),
+		remote.WithServerOptions(grpc.Creds(secure), grpc.ConnectionTimeout(handshakeTime), grpc.MaxRecvMsgSize(math.MaxInt32),
 			grpc.InitialWindowSize(flowWindow), grpc.InitialConnWindowSize(flowWindow),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true})),
 		remote.WithDialOptions(grpc.WithTransportCredentials(secure), grpc.WithNoProxy(),

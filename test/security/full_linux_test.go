@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,12 +21,13 @@ import (
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
-const (
-	// mountsVariable is set for a test process that has a mount namespace of its own.
-	mountsVariable = "SECURITY_TEST_OWN_MOUNTS"
+// mountsVariable is set for a test process that has a mount namespace of its own.
+const mountsVariable = "SECURITY_TEST_OWN_MOUNTS"
 
-	journalWaits   = "the disk is full: writes wait"
-	jetStreamFails = "JetStream out of"
+var (
+	journalWaits   = regexp.MustCompile(`the disk is full: writes wait`)
+	journalGoesOn  = regexp.MustCompile(`the disk takes writes again`)
+	jetStreamFails = regexp.MustCompile(`"msg":"nats".*(no space left|JetStream out of)`)
 )
 
 // cramped has a small journal, which soon needs a new file.
@@ -72,16 +74,16 @@ func takeAllRoom(t *testing.T, n *nodeproc.Node) {
 
 // starve keeps the disks of nodes full, and writes, until each has logged the
 // sign anew. Sends are soon refused, so it also writes what is not.
-func (y *tally) starve(t *testing.T, sign string, nodes ...*nodeproc.Node) {
+func (y *tally) starve(t *testing.T, sign *regexp.Regexp, nodes ...*nodeproc.Node) {
 	before := map[*nodeproc.Node]int{}
 	for _, n := range nodes {
 		before[n] = len(n.Log())
 	}
-	await(t, "nodes to say: "+sign, func() bool {
+	await(t, "nodes to say: "+sign.String(), func() bool {
 		starved := true
 		for _, n := range nodes {
 			takeAllRoom(t, n)
-			starved = starved && strings.Contains(n.Log()[before[n]:], sign)
+			starved = starved && sign.MatchString(n.Log()[before[n]:])
 		}
 		_ = y.send() // The tally knows how it went.
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -104,7 +106,8 @@ func giveRoom(t *testing.T, nodes ...*nodeproc.Node) {
 	for _, n := range nodes {
 		await(t, n.Name()+" to be ready", func() bool {
 			status, _ := rig.Request(t, &http.Transport{}, http.MethodGet, n.AdminURL()+"/readyz", "", nil)
-			return status == http.StatusOK
+			log := n.Log()
+			return status == http.StatusOK && len(journalWaits.FindAllString(log, -1)) == len(journalGoesOn.FindAllString(log, -1))
 		})
 	}
 }
