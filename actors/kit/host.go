@@ -55,6 +55,7 @@ func newHost(s *System, c *Child, a Actor) *Host {
 func (h *Host) props() *actor.Props {
 	return actor.PropsFromFunc(h.receive,
 		actor.WithMailbox(func() actor.Mailbox { return h.mailbox }),
+		actor.WithDispatcher(&h.system.crew),
 		actor.WithSupervisor(replace{h}),
 		actor.WithOnInit(func(ctx actor.Context) { h.ctx, h.self = ctx, ctx.Self() }))
 }

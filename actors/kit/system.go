@@ -38,6 +38,7 @@ type System struct {
 	log      *slog.Logger
 	root     *Host
 	registry registry
+	crew     crew
 	timed    atomic.Bool
 	onStop   atomic.Pointer[func(Actor)]
 	// tasks counts the goroutines of Host.Go and the root actor itself.
@@ -104,6 +105,7 @@ func (s *System) Close() {
 	s.root.Post(s.root.Stop)
 	s.tasks.Wait()
 	s.actors.Shutdown()
+	s.crew.dismiss()
 }
 
 type root struct{ stopped func() }
