@@ -62,17 +62,18 @@ type job struct {
 
 // A sample is what one round of one system measured. What it did not measure is 0.
 type sample struct {
-	Rate       float64 `json:"messages_per_second,omitempty"`
-	LateRate   float64 `json:"second_half_per_second,omitempty"`
-	Lag        float64 `json:"lag_ms,omitempty"`
-	ServerCPU  float64 `json:"server_cpu_seconds_per_million,omitempty"`
-	ClientCPU  float64 `json:"client_cpu_seconds_per_million,omitempty"`
-	ReceiptP50 float64 `json:"receipt_p50_ms,omitempty"`
-	ReceiptP99 float64 `json:"receipt_p99_ms,omitempty"`
-	ArrivalP50 float64 `json:"delivery_p50_ms,omitempty"`
-	ArrivalP99 float64 `json:"delivery_p99_ms,omitempty"`
-	Ready      float64 `json:"ready_ms,omitempty"`
-	IdleMemory float64 `json:"idle_memory_mb,omitempty"`
+	Rate        float64 `json:"messages_per_second,omitempty"`
+	LateRate    float64 `json:"second_half_per_second,omitempty"`
+	Lag         float64 `json:"lag_ms,omitempty"`
+	Compactions float64 `json:"compactions,omitempty"`
+	ServerCPU   float64 `json:"server_cpu_seconds_per_million,omitempty"`
+	ClientCPU   float64 `json:"client_cpu_seconds_per_million,omitempty"`
+	ReceiptP50  float64 `json:"receipt_p50_ms,omitempty"`
+	ReceiptP99  float64 `json:"receipt_p99_ms,omitempty"`
+	ArrivalP50  float64 `json:"delivery_p50_ms,omitempty"`
+	ArrivalP99  float64 `json:"delivery_p99_ms,omitempty"`
+	Ready       float64 `json:"ready_ms,omitempty"`
+	IdleMemory  float64 `json:"idle_memory_mb,omitempty"`
 }
 
 // measure does a job on new servers.
@@ -109,8 +110,9 @@ func transfer(ctx context.Context, b broker, servers *fleet, j job) (sample, err
 	}
 	defer p.close()
 
+	_, ours := b.(geminga)
 	var profiles errgroup.Group
-	if _, ours := b.(geminga); ours && j.profile != "" {
+	if ours && j.profile != "" {
 		for _, kind := range []string{"profile", "allocs"} {
 			profiles.Go(func() error { return saveProfile(ctx, servers.sites[0], kind, j) })
 		}
@@ -122,6 +124,9 @@ func transfer(ctx context.Context, b broker, servers *fleet, j job) (sample, err
 	millions := float64(f.sent) / 1e6
 	got.ServerCPU = (serverAfter - serverBefore).Seconds() / millions
 	got.ClientCPU = (clientAfter - clientBefore).Seconds() / millions
+	if err == nil && ours && j.span >= steadySpan {
+		got.Compactions, err = compactions(ctx, servers.sites[0])
+	}
 	return got, errors.Join(err, beforeErr, afterErr, profiles.Wait())
 }
 
@@ -132,6 +137,19 @@ func cpuTimes(f *fleet) (servers, clients time.Duration, err error) {
 		servers, err = total(f, (*server).cpuTime)
 	}
 	return servers, time.Duration(own.Utime.Nano() + own.Stime.Nano()), err
+}
+
+// compactions asks a Geminga node how many Pebble has done.
+func compactions(ctx context.Context, at site) (count float64, err error) {
+	metrics, err := at.call(ctx, http.MethodGet, "/metrics", "")
+	if err != nil {
+		return 0, err
+	}
+	_, value, _ := bytes.Cut(metrics, []byte("\ngeminga_pebble_compactions_total "))
+	if _, err := fmt.Sscan(string(value), &count); err != nil {
+		return 0, fmt.Errorf("read the count of compactions from the node's metrics: %w", err)
+	}
+	return count, nil
 }
 
 func saveProfile(ctx context.Context, at site, kind string, j job) error {

@@ -22,6 +22,7 @@ var (
 	figures    = []figure{
 		rateFigure,
 		{"In the second half", 0, true, func(s sample) float64 { return s.LateRate }},
+		{"Compactions", 0, false, func(s sample) float64 { return s.Compactions }},
 		{"Receipt p50, ms", 2, true, func(s sample) float64 { return s.ReceiptP50 }},
 		{"Receipt p99, ms", 2, true, func(s sample) float64 { return s.ReceiptP99 }},
 		{"Delivery p50, ms", 2, true, func(s sample) float64 { return s.ArrivalP50 }},
