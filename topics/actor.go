@@ -33,6 +33,10 @@ type Config struct {
 	// Disowned returns the transactions that their coordinators have finished with. It may wait.
 	Disowned func(context.Context, []txn.ID) ([]txn.ID, error)
 	Bury     dispatchers.Bury
+	// Replicator builds the actor that feeds another cluster, and CatchUp, which may
+	// wait, does what a message of that name asks.
+	Replicator func(Outlet) kit.Actor
+	CatchUp    func(context.Context, Laggard) error
 	// Archive is needed only if Settings name one.
 	Archive Archive
 }

@@ -21,7 +21,7 @@ func reached(count int, limit int64) bool { return limit > 0 && int64(count) >= 
 // ownSubscription reports whether the node consumes a subscription itself.
 func ownSubscription(name string) bool {
 	_, feeds := names.Feeds(name)
-	return feeds
+	return feeds || replicates(name)
 }
 
 // limitProducer returns why the policies keep p out.
@@ -52,7 +52,7 @@ func (t *core) limitConsumer(msg Subscribe) *fault.Error {
 }
 
 func (t *core) limitSubscriptions(name string) *fault.Error {
-	if limit := policy.MaxSubscriptions.In(t.policies); reached(len(t.subscriptions.list), limit) && !ownSubscription(name) {
+	if limit := policy.MaxSubscriptions.In(t.policies); reached(len(t.subscriptions.list)-t.replicators(), limit) && !ownSubscription(name) {
 		return fault.New(fault.NotAllowed, "the topic has the limit of %d subscriptions; delete some, or raise max-subscriptions-per-topic", limit)
 	}
 	return nil

@@ -20,6 +20,7 @@ func (t *core) subscribe(msg Subscribe) {
 	sub.sessions, sub.keepUntil = append(sub.sessions, s), time.Time{}
 	t.subscriptions.consumers++
 	t.enrol(s, sub)
+	t.lead(sub, msg.Subscription.Replicated)
 	t.then(func() {
 		if t.clients[s.Conn][s.ID] == sub {
 			t.do(forward{sub.id, t.joining(sub, msg.Consumer)})

@@ -16,6 +16,8 @@ import (
 // Settings are the rules that a node sets for all topics.
 type Settings struct {
 	Node string // its name, for stats
+	// Cluster is the name of the node's.
+	Cluster string
 	// The open ledger closes at whichever of these it reaches first.
 	LedgerEntries, LedgerSize int64
 	LedgerAge                 time.Duration
@@ -58,6 +60,7 @@ type core struct {
 	subscriptions subscriptions
 	compactor     compactorTasks
 	uploader      uploader
+	geo           geo
 	transactions
 	in meter.Meter
 
@@ -114,6 +117,10 @@ func (t *core) handle(msg any, sender kit.PID, now time.Time) {
 		t.stepped(msg)
 	case uploaded:
 		t.uploaded(msg)
+	case Replicating:
+		t.replicating(msg)
+	case Audit:
+		t.audit(msg, sender)
 	case Detach:
 		t.detach(msg.Session)
 	case kit.Terminated:
@@ -146,6 +153,10 @@ func (t *core) request(msg any, sender kit.PID) *fault.Error {
 		return t.unsubscribe(msg, sender)
 	case Forward:
 		return t.takeForwarded(msg, sender)
+	case Replicate:
+		return t.markReplicated(msg, sender)
+	case CatchUp:
+		return t.catchUp(msg, sender)
 	case Enlist:
 		return t.enlist(msg, sender)
 	case Conclude:

@@ -16,6 +16,9 @@
 //   - Dispatchers are told which entries are aborted, and where the first undecided
 //     one is. No ledger goes from there on.
 //   - Nor does it go before a compaction that has begun on the topic has passed it.
+//   - Under the synchronous policy a receipt also means that enough other clusters
+//     have stored the entry. A session that ends first may not get it.
+//   - The topic does not rest while another cluster may lack an entry.
 //   - Ids grow, across restarts too.
 //
 // A crash loses sends that had no receipt, or stores them; their producers

@@ -20,4 +20,5 @@ func (a *topic) follow() {
 		a.core.rates.group = a.cfg.Group(policy.ResourceGroup.In(set))
 	}
 	a.core.govern(set, time.Now())
+	a.core.replicate()
 }

@@ -35,6 +35,8 @@ type Attach struct {
 	Epoch *Epoch
 	// InitialSubscription, if set, is created at the earliest entry.
 	InitialSubscription string
+	// Origin is nil unless the producer is another cluster's replicator.
+	Origin *Origin
 }
 
 // Publish carries a producer's sends from one socket read. It is answered with
@@ -70,7 +72,9 @@ type NewSubscription struct {
 	Durable bool
 	Start   entry.ID
 	// Compacted lets it start in the compacted view, before the stored entries.
-	Compacted  bool
+	Compacted bool
+	// Replicated has other clusters follow it, even if it exists.
+	Replicated bool
 	Properties map[string]string
 }
 
@@ -86,6 +90,7 @@ type Attached struct {
 	LastSequence int64
 	Deduplicated bool
 	Epoch        *Epoch // nil for a Shared producer
+	Mark         *Mark  // nil unless it has an Origin
 }
 
 // Receipts confirm one Publish. A duplicate's id is entry.Earliest.

@@ -12,6 +12,7 @@ import (
 // A pair is a subscription's actors. Each can be rebuilt without the other.
 type pair struct {
 	cursor, dispatcher *kit.Child
+	replicator         *kit.Child // nil unless it feeds another cluster
 	writer             *persistence.Writer
 }
 
@@ -45,6 +46,7 @@ func (a *topic) startPair(sub *subscription) {
 			a.core.dispatcherUp(sub.id)
 			a.settle()
 			a.host.Send(dispatcher, dispatchers.CursorAt{Cursor: p.cursor.PID()})
+			a.startReplicator(sub, p, dispatcher)
 		},
 		Down: func() {
 			a.core.dispatcherDown(sub.id, time.Now())
@@ -60,6 +62,7 @@ func (a *topic) stopPair(subscription uint64) {
 		return
 	}
 	delete(a.pairs, subscription)
+	p.stopReplicator()
 	p.dispatcher.Stop()
 	p.cursor.Stop()
 	if p.writer != nil {

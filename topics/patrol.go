@@ -128,6 +128,9 @@ func (t *core) surveyed(s survey, found findings, now time.Time) {
 	}
 	var orders []order
 	for _, sub := range t.patrolled() {
+		if t.geo.need > 0 && replicates(sub.name) {
+			continue // Its progress confirms sends.
+		}
 		// A subscription that reads the compacted view can be before every stored entry.
 		hold := max(sub.hold, s.index.First())
 		if hold < found.evict {

@@ -60,6 +60,10 @@ func (a *topic) perform() {
 			a.upload(e)
 		case tidy:
 			a.tidy()
+		case catchUp:
+			a.catchUp(e)
+		case rouse:
+			a.rouse(e)
 		case forget:
 			a.forget(e.replyTo)
 		case halt:

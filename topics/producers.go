@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -41,6 +42,10 @@ func (ps *producers) exclusive() *producer {
 }
 
 func (t *core) attach(msg Attach) {
+	if msg.Origin != nil {
+		t.attachFeed(msg)
+		return
+	}
 	p, ps := &producer{Attach: msg}, &t.producers
 	if rival, err := t.admit(p); err != nil {
 		t.refuse(p, err, rival)
@@ -83,7 +88,7 @@ func (t *core) admit(p *producer) (*producer, *fault.Error) {
 		return ps.attached[0], fault.New(fault.ProducerFenced,
 			"producer %q is connected; close it, or wait for exclusive access", ps.attached[0].Client.Name)
 	}
-	if err := t.limitProducer(p); err != nil {
+	if err := cmp.Or(t.limitProducer(p), t.errNoQuorum()); err != nil {
 		return nil, err
 	}
 	if name := p.InitialSubscription; name != "" && t.persistent() && t.subscriptions.byName[name] == nil {
@@ -147,6 +152,8 @@ func (t *core) detach(s session.Session) {
 	ps := &t.producers
 	if p := ps.bySession[s]; p != nil {
 		t.dismissProducer(p)
+	} else if f := t.feedOf(s); f != nil {
+		t.endFeed(f)
 	} else {
 		if i := slices.IndexFunc(ps.waiting, func(p *producer) bool { return p.Session == s }); i >= 0 {
 			ps.waiting = slices.Delete(ps.waiting, i, i+1)
@@ -178,7 +185,7 @@ func (t *core) endProducer(p *producer) {
 	t.dropHeld(p.Session)
 	t.renewMark(p)
 	t.strike(p.Session)
-	t.confirm(p.Session.End())
+	t.sayEnded(p.Session)
 }
 
 // dismissProducers ends the attached ones, and refuses those that wait.
@@ -191,4 +198,5 @@ func (t *core) dismissProducers(reason *fault.Error) {
 		t.refuse(p, reason, nil)
 	}
 	t.producers = newProducers()
+	t.endFeeds()
 }

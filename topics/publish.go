@@ -48,7 +48,7 @@ func (t *core) publish(msg Publish) {
 	t.mark(p, mark)
 	p.in.Add(t.now, messages, size)
 	t.in.Add(t.now, messages, size)
-	t.answer(msg.Session.Conn, Receipts{Session: msg.Session.ID, IDs: ids, Late: late})
+	t.receipt(msg.Session, Receipts{Session: msg.Session.ID, IDs: ids, Late: late})
 	if late != nil {
 		t.detach(msg.Session)
 	}

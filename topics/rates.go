@@ -46,10 +46,16 @@ func (t *core) setRates() {
 func (t *core) setOutflows() {
 	t.rates.followAt = time.Time{}
 	t.rates.out.Set(t.outRate(policy.DispatchRate), t.now)
-	each := t.outRate(policy.SubscriptionDispatchRate)
 	for _, sub := range t.subscriptions.list {
-		sub.out.Set(each, t.now)
+		sub.out.Set(t.ownRate(sub), t.now)
 	}
+}
+
+func (t *core) ownRate(sub *subscription) throttle.Rate {
+	if replicates(sub.name) {
+		return t.outRate(policy.ReplicatorDispatchRate)
+	}
+	return t.outRate(policy.SubscriptionDispatchRate)
 }
 
 func (t *core) outRate(p policy.Policy[policy.Outflow]) throttle.Rate {
@@ -72,9 +78,12 @@ func (t *core) outRate(p policy.Policy[policy.Outflow]) throttle.Rate {
 
 // outflow returns the limiters that a subscription's deliveries must pass.
 func (t *core) outflow(sub *subscription) (chain throttle.Chain) {
-	if rate := t.outRate(policy.SubscriptionDispatchRate); rate.Limits() {
+	if rate := t.ownRate(sub); rate.Limits() {
 		sub.out.Set(rate, t.now)
 		chain = append(chain, &sub.out)
+	}
+	if replicates(sub.name) {
+		return chain
 	}
 	if t.outRate(policy.DispatchRate).Limits() {
 		chain = append(chain, &t.rates.out)
@@ -87,6 +96,10 @@ func (t *core) outflow(sub *subscription) (chain throttle.Chain) {
 
 // meterIn publishes what the rates allow now, and holds the rest.
 func (t *core) meterIn(msg Publish) {
+	if f := t.feedOf(msg.Session); f != nil {
+		t.takeCopies(f, msg.Sends)
+		return
+	}
 	r := &t.rates
 	if len(r.inflow) == 0 && len(r.held) == 0 {
 		t.publish(msg)

@@ -16,6 +16,7 @@ type Report struct {
 	In            meter.Reading
 	Producers     int
 	Subscriptions []string
+	Replication   []ReplicationStats
 	Entries, Size int64 // of what is stored
 	Archived      int64 // the part of Size that is in the archive
 	Deleted       bool
@@ -28,6 +29,7 @@ func (a *topic) Report() (Report, bool) {
 		return Report{}, false
 	}
 	r := Report{Name: t.ref.Name, Bundle: t.bundle, In: t.in.Read(time.Now()), Producers: len(t.producers.attached), Deleted: t.deleted}
+	r.Replication = t.replicationStats(time.Now())
 	for _, sub := range t.subscriptions.list {
 		r.Subscriptions = append(r.Subscriptions, sub.name)
 	}

@@ -40,6 +40,9 @@ func (t *core) delete(force bool, sender kit.PID) *fault.Error {
 	if !force && len(t.clients) > 0 {
 		return fault.New(fault.InUse, "%s has active producers or consumers; close them, or use force", t.ref.Name)
 	}
+	if err := t.errBehind(); err != nil && !force {
+		return err
+	}
 	t.record(&records.TopicEvent{Event: &records.TopicEvent_Deleted{Deleted: true}})
 	t.retire(sender)
 	return nil
@@ -58,7 +61,7 @@ func (t *core) retire(replyTo kit.PID) {
 
 func (t *core) finishRetiring() {
 	r := t.retirement
-	if r.finished || len(t.clients) > 0 && t.now.Before(r.deadline) {
+	if r.finished || len(t.clients)+len(t.geo.due) > 0 && t.now.Before(r.deadline) {
 		return
 	}
 	r.finished = true

@@ -31,6 +31,7 @@ type state struct {
 	marks               map[string]*records.ProducerMark
 	compacted           compacted
 	sources             Marks
+	origins             map[string]*records.OriginMark // nil until it has one
 	txns                txnState
 	archiving           *records.Archiving // nil until there has been any
 }
@@ -101,6 +102,8 @@ func (s *state) apply(event *records.TopicEvent) {
 		s.sources.Put(e.Forwarded)
 	case *records.TopicEvent_SourceEnded:
 		s.sources.Forget(e.SourceEnded)
+	case *records.TopicEvent_OriginMarked:
+		s.putOrigin(e.OriginMarked)
 	case *records.TopicEvent_Txn:
 		s.txns.apply(e.Txn, s.marks)
 	case *records.TopicEvent_Compacted:
@@ -132,6 +135,7 @@ func (s *state) snapshot() []byte {
 		Epoch: s.epoch, Terminated: s.terminated, Deleted: s.deleted, Marks: inOrder(s.marks), Sources: s.sources.List(),
 	}
 	snap.Txns, snap.Compaction, snap.Archiving = s.txns.snapshot(), s.compactionSnapshot(), s.archiving
+	snap.Origins = inOrder(s.origins)
 	for i, l := range s.ledgers {
 		snap.Ledgers = append(snap.Ledgers, &records.Ledger{
 			Id: s.index.Starts[i].Ledger, First: uint64(s.index.Starts[i].First), Opened: l.opened, LastAppend: l.lastAppend,
@@ -167,6 +171,9 @@ func replay(history persistence.History) (*state, error) {
 	}
 	s.applyCompaction(snap.Compaction)
 	s.archiving = snap.Archiving
+	for _, m := range snap.Origins {
+		s.putOrigin(m)
+	}
 	for _, m := range snap.Sources {
 		s.sources.Put(m)
 	}

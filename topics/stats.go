@@ -14,6 +14,7 @@ type Stats struct {
 	Producers     []ProducerStats
 	Waiting       int // producers that wait for exclusive access
 	Subscriptions []SubscriptionStats
+	Replication   []ReplicationStats
 	Ledgers       []LedgerStats
 	// Added counts the entries that the topic has ever held, and Last is the last.
 	Added                     int64
@@ -35,6 +36,7 @@ type ProducerStats struct {
 type SubscriptionStats struct {
 	Name       string
 	Durable    bool
+	Replicated bool
 	Properties map[string]string
 	Consumers  int
 	Dispatcher kit.PID // zero while it is down
@@ -53,12 +55,16 @@ func (t *core) stats() Stats {
 		Epoch: (*Epoch)(t.epoch), Terminated: t.terminated, Deduplication: t.Deduplication,
 	}
 	stats.Compaction, stats.Archive = t.compactionStats(), t.archiveStats()
+	stats.Replication = t.replicationStats(t.now)
 	for _, p := range t.producers.attached {
 		stats.Producers = append(stats.Producers, ProducerStats{Client: p.Client, Access: p.Access, In: p.in.Read(t.now)})
 	}
 	for _, sub := range t.subscriptions.list {
+		if replicates(sub.name) {
+			continue
+		}
 		stats.Subscriptions = append(stats.Subscriptions, SubscriptionStats{
-			Name: sub.name, Durable: sub.durable, Properties: sub.properties, Consumers: len(sub.sessions), id: sub.id,
+			Name: sub.name, Durable: sub.durable, Replicated: t.replicated(sub), Properties: sub.properties, Consumers: len(sub.sessions), id: sub.id,
 		})
 	}
 	if t.persistent() {

@@ -45,6 +45,9 @@ type subscription struct {
 	// keepUntil carries a subscription that is not durable across a seek.
 	keepUntil time.Time
 
+	// leads says that other clusters are told of its progress.
+	leads bool
+
 	out throttle.Limiter
 	// view is what its compacted consumers read, or last read.
 	view     *dispatchers.View
@@ -80,7 +83,7 @@ func (t *core) restore(stored *records.Subscription) {
 }
 
 func (t *core) find(name string) (*subscription, *fault.Error) {
-	if sub := t.subscriptions.byName[name]; sub != nil {
+	if sub := t.subscriptions.byName[name]; sub != nil && !replicates(name) {
 		return sub, nil
 	}
 	return nil, fault.New(fault.SubscriptionNotFound, "%s has no subscription %q", t.ref.Name, name)
@@ -96,6 +99,7 @@ func (t *core) createSubscription(spec NewSubscription, sender kit.PID) *fault.E
 	if err := t.create(spec); err != nil {
 		return err
 	}
+	t.lead(t.subscriptions.byName[spec.Name], spec.Replicated)
 	t.answer(sender, kit.Done{})
 	return nil
 }
@@ -109,14 +113,19 @@ func (t *core) autoCreate(spec NewSubscription) *fault.Error {
 }
 
 func (t *core) create(spec NewSubscription) *fault.Error {
-	ss := &t.subscriptions
-	if len(ss.list) >= MaxSubscriptions {
+	if len(t.subscriptions.list) >= MaxSubscriptions {
 		return fault.New(fault.NotAllowed, "the topic has the limit of %d subscriptions; delete some", MaxSubscriptions)
 	}
 	if err := t.limitSubscriptions(spec.Name); err != nil {
 		return err
 	}
-	start := t.index.End
+	t.establish(spec)
+	return nil
+}
+
+// establish is create with no limit.
+func (t *core) establish(spec NewSubscription) {
+	ss, start := &t.subscriptions, t.index.End
 	if t.persistent() && spec.Compacted {
 		start, _ = t.index.Whole().Resolve(spec.Start)
 	} else if t.persistent() {
@@ -144,7 +153,6 @@ func (t *core) create(spec NewSubscription) *fault.Error {
 			t.do(startActors{sub})
 		}
 	})
-	return nil
 }
 
 func (t *core) unsubscribe(msg Unsubscribe, sender kit.PID) *fault.Error {
@@ -183,6 +191,7 @@ func (t *core) advanced(msg cursors.Advanced) {
 		sub.hold, sub.heard, sub.seekers = msg.Floor, true, nil
 		t.patrol.stale = true
 		t.sweepSoon()
+		t.releaseReceipts()
 	}
 }
 

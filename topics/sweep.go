@@ -18,6 +18,7 @@ func (t *core) sweepSoon() {
 // tick does what the passing of time calls for.
 func (t *core) tick(now time.Time) {
 	t.now = now
+	t.tickFarewells()
 	if t.retirement != nil {
 		t.finishRetiring()
 		return
@@ -64,9 +65,12 @@ func (t *core) wakeAt() (first time.Time) {
 		if r.finished {
 			return time.Time{}
 		}
+		if at := t.geo.farewellAt(); !at.IsZero() && at.Before(r.deadline) {
+			return at
+		}
 		return r.deadline
 	}
-	for _, at := range [...]time.Time{t.sweepAt, t.idleAt(), t.patrolAt(), t.rates.passAt(), t.rates.followAt, fromMillis(t.policyDue), fromMillis(t.due())} {
+	for _, at := range [...]time.Time{t.sweepAt, t.idleAt(), t.patrolAt(), t.rates.passAt(), t.rates.followAt, t.geo.farewellAt(), fromMillis(t.policyDue), fromMillis(t.due())} {
 		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
 			first = at
 		}
@@ -87,8 +91,8 @@ func fromMillis(ms int64) time.Time {
 	return time.UnixMilli(ms)
 }
 
-// working reports whether a compaction or an upload is under way.
-func (t *core) working() bool { return t.compacted.running || t.uploader.busy }
+// working reports whether a compaction, an upload or replication is under way.
+func (t *core) working() bool { return t.compacted.running || t.uploader.busy || t.behind() != nil }
 
 // idleAt returns when the topic is to stop its actors; zero while it has sessions or is working.
 func (t *core) idleAt() time.Time {

@@ -63,6 +63,8 @@ func (t *core) enlist(msg Enlist, sender kit.PID) *fault.Error {
 	switch {
 	case !t.persistent():
 		return t.errNotPersistent("take part in a transaction")
+	case t.geo.need > 0 && msg.Subscription == "":
+		return ErrSynchronousTxn
 	case t.endings[msg.Txn] != nil:
 		return fault.New(fault.TxnEnded, "transaction %s has ended; use a new one", msg.Txn)
 	case sh == nil && len(t.txns.open) >= MaxOpenTxns:

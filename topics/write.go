@@ -91,7 +91,7 @@ func (t *core) landed(w *write, now time.Time) {
 		w.after.Open != t.durable.Open || w.after.Aborted != t.durable.Aborted
 	t.durable = w.after
 	t.patrol.stale = t.patrol.stale || grew
-	if grew && t.subscriptions.consumers > 0 {
+	if grew && t.subscriptions.consumers+t.replicators() > 0 {
 		t.do(remember{w.entries})
 	}
 	if changed {

@@ -12,7 +12,7 @@ type failureDomain struct {
 	Brokers []string `json:"brokers"`
 }
 
-// routeClusters serves Pulsar's view of clusters, of which there is one.
+// routeClusters serves Pulsar's view of clusters.
 func (s *server) routeClusters() {
 	const path = " /admin/v2/clusters/{cluster}"
 	on := func(pattern string, h func(*http.Request) (any, error)) {
@@ -23,19 +23,15 @@ func (s *server) routeClusters() {
 			return h(r)
 		})
 	}
-	s.handle("PUT"+path, auth.Superuser, func(r *http.Request) (any, error) {
-		if s.checkCluster(r) == nil {
-			return nil, fault.New(fault.Exists, "Cluster already exists")
-		}
-		return nil, fault.New(fault.Unsupported, "this version knows only its own cluster, %q; use that one", s.Broker.Cluster)
+	s.handle("GET /admin/v2/clusters", auth.AnyRole, func(*http.Request) (any, error) { return s.clusters(), nil })
+	s.handle("GET"+path, auth.AnyRole, s.getCluster)
+	s.handle("PUT"+path, auth.Superuser, s.putCluster)
+	s.handle("POST"+path, auth.Superuser, s.putCluster)
+	s.handle("DELETE"+path, auth.Superuser, s.deleteCluster)
+	s.handle("GET"+path+"/peers", auth.Superuser, func(r *http.Request) (any, error) {
+		_, err := s.getCluster(r)
+		return []string{}, err
 	})
-	on("POST"+path, func(*http.Request) (any, error) {
-		return nil, fault.New(fault.Unsupported, "a cluster's addresses are those of its nodes; change listen.advertise there")
-	})
-	on("DELETE"+path, func(*http.Request) (any, error) {
-		return nil, fault.New(fault.InUse, "cluster %q is the one that answers, and cannot delete itself", s.Broker.Cluster)
-	})
-	on("GET"+path+"/peers", func(*http.Request) (any, error) { return []string{}, nil })
 	on("GET"+path+"/failureDomains", func(*http.Request) (any, error) { return s.zones(), nil })
 	on("GET"+path+"/failureDomains/{zone}", func(r *http.Request) (any, error) {
 		if zone, ok := s.zones()[r.PathValue("zone")]; ok {
@@ -45,11 +41,16 @@ func (s *server) routeClusters() {
 	})
 }
 
+// checkCluster is for the routes that only the cluster itself can answer.
 func (s *server) checkCluster(r *http.Request) error {
-	if r.PathValue("cluster") != s.Broker.Cluster {
-		return fault.New(fault.NotFound, "Cluster does not exist")
+	name := r.PathValue("cluster")
+	if name == s.Broker.Cluster {
+		return nil
 	}
-	return nil
+	if _, err := s.Broker.Catalog.View().Remote(name); err != nil {
+		return err
+	}
+	return fault.New(fault.NotAllowed, "this is cluster %s; ask a node of cluster %s", s.Broker.Cluster, name)
 }
 
 func (s *server) zones() map[string]failureDomain {

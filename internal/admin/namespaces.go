@@ -75,7 +75,7 @@ func (s *server) policies(name names.Namespace) (policies, error) {
 	if err != nil {
 		return policies{}, err
 	}
-	p := policies{Clusters: []string{s.Broker.Cluster}}
+	p := policies{Clusters: policy.Replication.Or(s.Broker.Policies(names.Topic{Namespace: name}), []string{s.Broker.Cluster})}
 	p.Auth, err = s.grants(name)
 	ranges := make([]names.Range, len(ns.Bundles))
 	for i, b := range ns.Bundles {
@@ -102,7 +102,10 @@ func (s *server) createNamespace(r *http.Request, name names.Namespace) (any, er
 		return nil, err
 	}
 	values, err := s.takePolicies(r, doc)
-	if err := cmp.Or(err, s.checkClusters(body.Clusters), refuseOtherPolicies(doc)); err != nil {
+	if err == nil && slices.ContainsFunc(body.Clusters, func(name string) bool { return name != s.Broker.Cluster }) {
+		values[policy.Replication.Name], err = policy.Replication.Parse(policy.Encode(body.Clusters))
+	}
+	if err := cmp.Or(err, refuseOtherPolicies(doc), s.checkReplication(name.Tenant, values, policy.Set{})); err != nil {
 		return nil, err
 	}
 	create := catalog.CreateNamespace{Name: name, Bundles: cmp.Or(body.Bundles.Count, s.Broker.Bundles), Policies: values}

@@ -5,19 +5,12 @@ import (
 
 	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/auth"
-	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 )
 
 type (
 	health struct {
 		Status string `json:"status"`
-	}
-	clusterData struct {
-		ServiceURL          string `json:"serviceUrl"`
-		BrokerServiceURL    string `json:"brokerServiceUrl"`
-		ServiceURLTLS       string `json:"serviceUrlTls,omitempty"`
-		BrokerServiceURLTLS string `json:"brokerServiceUrlTls,omitempty"`
 	}
 	lookupData struct {
 		BrokerURL string `json:"brokerUrl"`
@@ -32,8 +25,6 @@ type (
 func (s *server) routeNode() {
 	s.handle("GET /healthz", auth.Public, func(*http.Request) (any, error) { return health{"alive"}, nil })
 	s.handle("GET /readyz", auth.Public, s.readiness)
-	s.handle("GET /admin/v2/clusters", auth.AnyRole, func(*http.Request) (any, error) { return []string{s.Broker.Cluster}, nil })
-	s.handle("GET /admin/v2/clusters/{cluster}", auth.AnyRole, s.clusterData)
 	for _, domain := range names.Domains {
 		route(s, "GET /lookup/v2/topic/"+string(domain)+"/{tenant}/{namespace}/{topic}", auth.Lookup, topicIn(domain), s.lookup)
 		route(s, "GET /lookup/v2/topic/"+string(domain)+"/{tenant}/{namespace}/{topic}/bundle", auth.Lookup, topicIn(domain), s.lookupBundle)
@@ -48,25 +39,8 @@ func (s *server) urls(r *http.Request, owner *cluster.URLs) cluster.URLs {
 	return s.Addresses.Of(owner, hostOf(r))
 }
 
-func (s *server) clusterData(r *http.Request) (any, error) {
-	if r.PathValue("cluster") != s.Broker.Cluster {
-		return nil, fault.New(fault.NotFound, "Cluster does not exist")
-	}
-	own := s.urls(r, nil)
-	return clusterData{ServiceURL: own.HTTP, BrokerServiceURL: own.Pulsar, ServiceURLTLS: own.HTTPS, BrokerServiceURLTLS: own.PulsarTLS}, nil
-}
-
 func (s *server) lookup(r *http.Request, name names.Topic) (any, error) {
 	owner, err := s.Broker.Lookup(r.Context(), name)
 	urls := s.urls(r, owner)
 	return lookupData{BrokerURL: urls.Pulsar, NativeURL: urls.Pulsar, HTTPURL: urls.HTTP, BrokerURLTLS: urls.PulsarTLS, HTTPURLTLS: urls.HTTPS}, err
-}
-
-func (s *server) checkClusters(clusters []string) error {
-	for _, name := range clusters {
-		if name != s.Broker.Cluster {
-			return fault.New(fault.Invalid, "cluster %.80q does not exist; the only one is %q", name, s.Broker.Cluster)
-		}
-	}
-	return nil
 }

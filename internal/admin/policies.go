@@ -117,8 +117,9 @@ func (s *server) changePolicy(r *http.Request, on catalog.Holder, row *policy.Ro
 		if change.Value, err = row.Parse(body); err != nil {
 			return err
 		}
-		set := policy.Load(map[string][]byte{row.Name: change.Value})
-		if err := s.checkClusters(policy.Replication.In(set)); err != nil {
+		values := map[string][]byte{row.Name: change.Value}
+		set := policy.Load(values)
+		if err := s.checkReplication(on.Topic.Namespace.Tenant, values, s.Broker.Policies(on.Topic)); err != nil {
 			return err
 		}
 		if err := policy.Offload.In(set).Check(s.Archive.Place()); err != nil {

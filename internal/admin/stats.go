@@ -26,7 +26,7 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 	stats := newTopicStats()
 	stats.inflow, stats.LastPublish, stats.Created = inflowOf(d.In), millis(d.In.Last), millis(topic.Created)
 	stats.WaitingPublishers, stats.Epoch, stats.Owner = d.Waiting, d.Epoch, d.Node
-	if d.Deduplication {
+	if stats.Replication = replicationOf(d.Replication); d.Deduplication {
 		stats.Deduplication = "Enabled"
 	}
 	_, stats.StorageSize = stored(d.Ledgers)
@@ -82,7 +82,7 @@ func stored(ledgers []topics.LedgerStats) (entries, size int64) {
 
 func subscriptionOf(sub topics.SubscriptionStats, d dispatchers.Stats) *subscriptionStats {
 	stats := &subscriptionStats{
-		Type: cmp.Or(d.Type, "None"), Durable: sub.Durable, Properties: object(sub.Properties), Active: d.ActiveConsumer,
+		Type: cmp.Or(d.Type, "None"), Durable: sub.Durable, Replicated: sub.Replicated, Properties: object(sub.Properties), Active: d.ActiveConsumer,
 		Backlog: d.Backlog, BacklogNoDelayed: d.Backlog - d.Delayed, Delayed: d.Delayed, Unacked: d.Unacked, Blocked: d.Throttled,
 		outflow: outflowOf(d.Out), RedeliveryRate: d.Redelivered.MessageRate, Consumers: []consumerStats{},
 	}

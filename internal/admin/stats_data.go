@@ -120,7 +120,7 @@ type topicStats struct {
 	Publishers        []publisherStats              `json:"publishers"`
 	WaitingPublishers int                           `json:"waitingPublishers"`
 	Subscriptions     map[string]*subscriptionStats `json:"subscriptions"`
-	Replication       struct{}                      `json:"replication"`
+	Replication       replicationStats              `json:"replication"`
 	Deduplication     string                        `json:"deduplicationStatus"`
 	Epoch             *topics.Epoch                 `json:"topicEpoch,omitempty"`
 	Owner             string                        `json:"ownerBroker,omitempty"`
@@ -130,12 +130,13 @@ type topicStats struct {
 }
 
 func newTopicStats() *topicStats {
-	return &topicStats{Publishers: []publisherStats{}, Subscriptions: map[string]*subscriptionStats{}, Deduplication: "Disabled"}
+	return &topicStats{Publishers: []publisherStats{}, Subscriptions: map[string]*subscriptionStats{}, Replication: replicationStats{}, Deduplication: "Disabled"}
 }
 
 func (t *topicStats) add(o *topicStats) {
 	t.inflow.add(o.inflow)
 	t.outflow.add(o.outflow)
+	t.Replication.add(o.Replication)
 	t.StorageSize += o.StorageSize
 	t.OffloadedSize += o.OffloadedSize
 	t.BacklogSize += o.BacklogSize
@@ -145,7 +146,7 @@ func (t *topicStats) add(o *topicStats) {
 	t.Deduplication, t.Created, t.LastPublish = o.Deduplication, cmp.Or(t.Created, o.Created), max(t.LastPublish, o.LastPublish)
 	for name, sub := range o.Subscriptions {
 		if t.Subscriptions[name] == nil {
-			t.Subscriptions[name] = &subscriptionStats{Type: sub.Type, Durable: sub.Durable, Properties: sub.Properties, Consumers: []consumerStats{}}
+			t.Subscriptions[name] = &subscriptionStats{Type: sub.Type, Durable: sub.Durable, Replicated: sub.Replicated, Properties: sub.Properties, Consumers: []consumerStats{}}
 		}
 		t.Subscriptions[name].add(sub)
 	}

@@ -54,6 +54,7 @@ func (s *server) routeSubscriptions(domain names.Domain) {
 	on := func(method, suffix string, h handler[subscription]) {
 		route(s, method+subscriptionPath(domain)+suffix, auth.Consume, subscriptionIn(domain), h)
 	}
+	s.routeReplicatedSubscriptions(domain)
 	on("PUT", "", s.createSubscription)
 	on("DELETE", "", func(r *http.Request, sub subscription) (any, error) {
 		unsubscribe := topics.Unsubscribe{Subscription: sub.name, Force: flag(r, "force")}
@@ -86,9 +87,6 @@ func (s *server) createSubscription(r *http.Request, sub subscription) (any, err
 	} else if err != nil {
 		return nil, err
 	}
-	if flag(r, "replicated") {
-		return nil, fault.New(fault.Unsupported, "replicated subscriptions are not supported by this version; leave the parameter out")
-	}
 	// As with a consumer, the topic is created if the node allows that.
 	partitions, err := s.Broker.Partitions(r.Context(), sub.topic, true)
 	if err == nil && partitions == 0 {
@@ -97,6 +95,6 @@ func (s *server) createSubscription(r *http.Request, sub subscription) (any, err
 	if err != nil {
 		return nil, err
 	}
-	spec := topics.NewSubscription{Name: sub.name, Durable: true, Start: start, Properties: body.Properties}
+	spec := topics.NewSubscription{Name: sub.name, Durable: true, Start: start, Replicated: flag(r, "replicated"), Properties: body.Properties}
 	return nil, s.Broker.TellMembers(r.Context(), sub.topic, topics.CreateSubscription{Subscription: spec}, fault.Exists)
 }

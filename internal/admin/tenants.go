@@ -25,8 +25,7 @@ func (s *server) routeTenants() {
 
 func (s *server) getTenant(_ *http.Request, name string) (any, error) {
 	tenant, err := s.Broker.Catalog.View().Tenant(name)
-	// There is one cluster, whatever it was called when the tenant was stored.
-	return tenantData{AdminRoles: list(tenant.AdminRoles), AllowedClusters: []string{s.Broker.Cluster}}, err
+	return tenantData{AdminRoles: list(tenant.AdminRoles), AllowedClusters: s.allowed(tenant.Clusters)}, err
 }
 
 func (s *server) putTenant(r *http.Request, name string) (any, error) {
@@ -35,9 +34,9 @@ func (s *server) putTenant(r *http.Request, name string) (any, error) {
 		return nil, err
 	}
 	audit(r, "admin_roles", body.AdminRoles...)
-	if err := s.checkClusters(body.AllowedClusters); err != nil {
+	if err := s.checkAllowed(name, body.AllowedClusters); err != nil {
 		return nil, err
 	}
-	tenant := catalog.Tenant{Name: name, AdminRoles: body.AdminRoles, Clusters: []string{s.Broker.Cluster}}
+	tenant := catalog.Tenant{Name: name, AdminRoles: body.AdminRoles, Clusters: s.allowed(body.AllowedClusters)}
 	return nil, s.Broker.Change(r.Context(), catalog.PutTenant{Tenant: tenant, Update: r.Method == http.MethodPost})
 }

@@ -91,7 +91,7 @@ func (b *Broker) Grow(ctx context.Context, name names.Topic, partitions int) err
 			if !sub.Durable {
 				continue
 			}
-			spec := topics.NewSubscription{Name: sub.Name, Durable: true, Start: entry.Earliest, Properties: sub.Properties}
+			spec := topics.NewSubscription{Name: sub.Name, Durable: true, Start: entry.Earliest, Replicated: sub.Replicated, Properties: sub.Properties}
 			if err := b.Tell(ctx, partition, topics.CreateSubscription{Subscription: spec}); err != nil && !errors.Is(err, fault.Exists) {
 				return err
 			}

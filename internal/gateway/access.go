@@ -46,8 +46,12 @@ func demandOf(command *pb.Command) demand {
 		return onNamespace(auth.Lookup, body.Watch.Namespace, body.Watch.Request)
 	case *pb.Command_Producer:
 		d := onTopic(auth.Produce, body.Producer.Topic, body.Producer.Request)
-		d.creates = body.Producer.InitialSubscription
+		if d.creates = body.Producer.InitialSubscription; body.Producer.Replicator != nil {
+			d.rule = replicatorRule
+		}
 		return d
+	case *pb.Command_Share:
+		return demandOfShare(body.Share)
 	case *pb.Command_Subscribe:
 		d := onTopic(auth.Consume, body.Subscribe.Topic, body.Subscribe.Request)
 		d.on.Subscription = body.Subscribe.Subscription

@@ -89,6 +89,8 @@ func (c *connection) command(command *pb.Command) error {
 		c.succeed(body.WatchClose.Request)
 	case *pb.Command_Producer:
 		c.failIf(body.Producer.Request, c.openProducer(body.Producer))
+	case *pb.Command_Share:
+		c.share(body.Share)
 	case *pb.Command_CloseProducer:
 		closeOnRequest(c, c.producers, body.CloseProducer)
 	case *pb.Command_Subscribe:

@@ -90,7 +90,7 @@ func (c *connection) openConsumer(msg *pb.Subscribe) error {
 
 func subscriptionOf(msg *pb.Subscribe) (spec topics.NewSubscription, err error) {
 	spec = topics.NewSubscription{Name: msg.Subscription, Durable: msg.Durable == nil || *msg.Durable, Start: entry.Latest, Compacted: msg.ReadCompacted}
-	if msg.Start != nil && !spec.Durable {
+	if spec.Replicated = msg.Replicated; msg.Start != nil && !spec.Durable {
 		spec.Start = idOf(msg.Start)
 	} else if msg.Earliest {
 		spec.Start = entry.Earliest

@@ -181,6 +181,8 @@ func (c *connection) recheck() {
 		rule, on := auth.Produce, auth.OnTopic(l.topic)
 		if k, ok := r.(*consumer); ok {
 			rule, on.Subscription = auth.Consume, k.subscribe.Subscription.Name
+		} else if r.(*producer).replicates() {
+			rule = replicatorRule
 		}
 		if c.login.May(rule, on, view) != nil {
 			l.revoked = true

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/fault"
-	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/wire"
 )
@@ -17,17 +16,26 @@ type sendRules struct {
 	maxSize      int64
 	delays       policy.Delays
 	deduplicated bool
+	geoRules
 }
 
-func (c *connection) readRules(r *sendRules, topic names.Topic) {
-	if view := c.gateway.Broker.Catalog.View(); view.Version() != r.version {
-		set := view.TopicPolicies(topic)
-		*r = sendRules{view.Version(), policy.MaxMessageSize.In(set), policy.DelayedDelivery.In(set), policy.Deduplication.In(set)}
+func (c *connection) readRules(p *producer) {
+	if view := c.gateway.Broker.Catalog.View(); view.Version() != p.rules.version {
+		set := view.TopicPolicies(p.topic)
+		p.rules = sendRules{
+			version: view.Version(), maxSize: policy.MaxMessageSize.In(set), delays: policy.DelayedDelivery.In(set), deduplicated: policy.Deduplication.In(set),
+		}
+		p.rules.forProducer(p, set)
 	}
 }
 
 // apply returns why the send is refused. It may clear its delay, or round it up.
 func (r *sendRules) apply(s *wire.Send) *fault.Error {
+	if s.Routed || s.Stamped || s.Txn != nil {
+		if err := r.route(s); err != nil {
+			return err
+		}
+	}
 	// As in Pulsar, the size of a message in chunks is not limited.
 	if r.maxSize > 0 && int64(len(s.Data)) > r.maxSize && s.Chunk.Count == 0 {
 		return fault.New(fault.NotAllowed, "the message has %d bytes with its metadata, over the topic's max-message-size (%d); raise that, or send it in chunks",
@@ -37,7 +45,7 @@ func (r *sendRules) apply(s *wire.Send) *fault.Error {
 	case s.DeliverAt == 0:
 	case !r.delays.Active:
 		s.DeliverAt = 0
-	case longest > 0 && s.DeliverAt > max(s.PublishTime, time.Now().UnixMilli())+longest.Milliseconds():
+	case longest > 0 && !r.replicator && s.DeliverAt > max(s.PublishTime, time.Now().UnixMilli())+longest.Milliseconds():
 		return fault.New(fault.NotAllowed, "the message is delayed by more than the topic's limit of %v; send it later, or raise that in delayed-delivery", longest)
 	case s.DeliverAt > 0 && s.DeliverAt < math.MaxInt64:
 		// Clients cut the time down to a millisecond, and it must not come early by the rest.
@@ -47,7 +55,7 @@ func (r *sendRules) apply(s *wire.Send) *fault.Error {
 }
 
 // hold charges a producer's sends to its connection alone while they wait for a
-// publish rate, or a few slow topics could take all of the node's credit.
+// publish rate or for other clusters, or a few slow topics could take all of the node's credit.
 func (c *connection) hold(p *producer) {
 	for i := range p.flights {
 		f := &p.flights[i]

@@ -49,6 +49,10 @@ func (c *connection) openProducer(msg *pb.Producer) error {
 			return err
 		}
 	}
+	origin, prepare, err := c.originOf(msg, l.topic)
+	if err != nil {
+		return err
+	}
 	if old := c.producers[msg.Producer]; old != nil {
 		if !old.closing && !old.evicted && msg.Reconnects <= old.reconnects {
 			if err = old.repeated(l.topic); err == nil {
@@ -66,12 +70,12 @@ func (c *connection) openProducer(msg *pb.Producer) error {
 	if l.client.Name == "" {
 		l.client.Name = c.gateway.newProducerName()
 	}
-	l.produces, l.schema = true, c.schemaOf(msg.Schema)
+	l.produces, l.schema = origin == nil, c.schemaOf(msg.Schema)
 	p := &producer{link: l, reconnects: msg.Reconnects, attach: topics.Attach{
-		Client: l.client, Access: access, Epoch: (*topics.Epoch)(msg.TopicEpoch), InitialSubscription: msg.InitialSubscription,
+		Client: l.client, Access: access, Epoch: (*topics.Epoch)(msg.TopicEpoch), InitialSubscription: msg.InitialSubscription, Origin: origin,
 	}}
 	c.producers[msg.Producer], c.producerIDs = p, max(c.producerIDs, msg.Producer+1)
-	c.open(p, nil)
+	c.open(p, prepare)
 	return nil
 }
 
@@ -105,7 +109,7 @@ func (c *connection) attached(p *producer, msg topics.Attached) {
 func (c *connection) confirmProducer(p *producer, request uint64, ready bool) {
 	c.reply(&pb.Command{Body: &pb.Command_ProducerSuccess{ProducerSuccess: &pb.ProducerSuccess{
 		Request: &request, Name: &p.client.Name, LastSequence: &p.attached.LastSequence,
-		SchemaVersion: append([]byte{}, p.schemaVersion...), TopicEpoch: (*uint64)(p.attached.Epoch), Ready: &ready,
+		SchemaVersion: append([]byte{}, p.schemaVersion...), TopicEpoch: (*uint64)(p.attached.Epoch), Ready: &ready, Mark: p.mark(),
 	}}})
 }
 

@@ -34,6 +34,7 @@ type entrance struct {
 	topic       names.Topic
 	createTopic bool
 	produces    bool
+	uploads     bool // adds its schema as the admin API would
 	schema      *schema.Schema
 }
 
@@ -56,8 +57,12 @@ func (e entrance) enter(ctx context.Context, b *broker.Broker) (a admission, err
 	case definition == nil && e.produces:
 		err = b.AdmitSchemaless(e.topic)
 	case e.produces:
+		register := b.RegisterSchema
+		if e.uploads {
+			register = b.UploadSchema
+		}
 		var number schema.Number
-		number, err = b.RegisterSchema(ctx, e.topic, definition)
+		number, err = register(ctx, e.topic, definition)
 		a.schemaVersion = number.Bytes()
 	case definition != nil:
 		err = b.AdmitReader(ctx, e.topic, definition)
@@ -76,7 +81,7 @@ func (c *connection) registerSchema(command *pb.Command, msg *pb.RegisterSchema)
 		c.reply(&pb.Command{Body: &pb.Command_RegisterSchemaResponse{RegisterSchemaResponse: registered}})
 	}
 	name, err := names.ParseTopic(msg.Topic)
-	e := entrance{topic: name, produces: true, schema: c.schemaOf(msg.Schema)}
+	e := entrance{topic: name, produces: true, uploads: c.replicatesTo(name), schema: c.schemaOf(msg.Schema)}
 	switch {
 	case err != nil:
 		answer(nil, err)

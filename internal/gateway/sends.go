@@ -50,7 +50,7 @@ func (c *connection) makeRoom(frames []wire.Frame) {
 func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
 	p := c.producers[s.Producer]
 	if p != nil {
-		c.readRules(&p.rules, p.topic)
+		c.readRules(p)
 	}
 	switch {
 	case p == nil && s.Producer >= c.producerIDs:
@@ -62,7 +62,7 @@ func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
 		c.evict(p, nil)
 		return false, nil
 	}
-	if refusal := cmp.Or(s.Refusal, c.undeliverable(s), p.rules.apply(s), c.sendRefusal(p.topic)); refusal != nil {
+	if refusal := cmp.Or(s.Refusal, c.undeliverable(p, s), p.rules.apply(s), c.sendRefusal(p.topic)); refusal != nil {
 		return c.refuseSend(p, s, refusal, credit), nil
 	}
 	p.gap = nil
@@ -87,8 +87,9 @@ func (p *producer) skipsGap(s *wire.Send) bool {
 
 // undeliverable refuses an entry whose delivery would be over the frame limit.
 // Consumers would hang up on it each time, and never get past it.
-func (c *connection) undeliverable(s *wire.Send) *fault.Error {
-	if len(s.Data) <= c.gateway.maxFrame()-deliveryRoom {
+func (c *connection) undeliverable(p *producer, s *wire.Send) *fault.Error {
+	// A client's entry leaves room for what a replicator adds.
+	if room := c.gateway.maxFrame() - deliveryRoom - len(s.Data); room >= wire.StampRoom || room >= 0 && p.replicates() {
 		return nil
 	}
 	return fault.New(fault.NotAllowed, "the message has %d bytes with its metadata, over broker.max_message_size (%d); raise that, or send it in chunks",
@@ -98,7 +99,7 @@ func (c *connection) undeliverable(s *wire.Send) *fault.Error {
 // refuseSend reports whether the refusal waits, and keeps its credit.
 func (c *connection) refuseSend(p *producer, s *wire.Send, why *fault.Error, credit int64) bool {
 	refusal := &pb.SendError{Producer: new(s.Producer), Sequence: new(s.Sequence), Code: wire.Code(why), Text: &why.Text}
-	if why.Kind != fault.BadChecksum {
+	if why.Kind != fault.BadChecksum || p.replicates() {
 		// On any other code, clients drop the whole connection and send it again.
 		refusal.Code = new(pb.Code_CODE_NOT_ALLOWED)
 		c.evict(p, refusal)

@@ -123,7 +123,13 @@ func cutPartition(local string) (base, digits string) {
 }
 
 // CheckSubscription checks a subscription's name.
-func CheckSubscription(name string) error { return checkName("subscription", name) }
+func CheckSubscription(name string) error {
+	if _, kept := ReplicatorOf(name); kept {
+		return fault.New(fault.NotAllowed,
+			"subscription %.80q: names like it are kept for replicators; use another, or to drop a cluster's backlog, change the replication clusters", name)
+	}
+	return checkName("subscription", name)
+}
 
 // CheckClient checks the name of a producer or consumer, which may be empty.
 func CheckClient(name string) error {

@@ -43,7 +43,7 @@ var messages = slices.Concat(gateway.Messages, observe.Messages, shards.Messages
 	topics.Attach{}, topics.Publish{}, topics.Detach{}, topics.Subscribe{}, topics.Queued{}, topics.Attached{}, topics.Receipts{}, topics.Held{},
 	topics.CreateSubscription{}, topics.Unsubscribe{}, topics.Seek{}, topics.Locate{}, topics.Fetch{}, topics.Last{}, topics.Tail{},
 	topics.Label{}, topics.Shed{}, topics.Terminate{}, topics.Unload{}, topics.Delete{}, topics.Describe{}, topics.Stats{}, topics.Compact{}, topics.Uncompact{}, topics.Forward{},
-	topics.Enlist{}, topics.Conclude{}, topics.DescribeTxns{}, topics.TxnStats{}, topics.Examine{}, topics.Examined{}, topics.Offload{},
+	topics.Enlist{}, topics.Conclude{}, topics.DescribeTxns{}, topics.TxnStats{}, topics.Examine{}, topics.Examined{}, topics.Replicate{}, topics.CatchUp{}, topics.Offload{},
 
 	dispatchers.Feedback{}, dispatchers.Redeliver{}, dispatchers.Drained{}, dispatchers.Leave{}, dispatchers.Joined{}, dispatchers.Deliver{},
 	dispatchers.Acked{}, dispatchers.ActiveChanged{}, dispatchers.ReachedEnd{}, dispatchers.Describe{}, dispatchers.Stats{},

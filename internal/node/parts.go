@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/dlq"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/geo"
 	"github.com/geminga-mq/geminga/internal/observe"
 	"github.com/geminga-mq/geminga/internal/throttle"
 	"github.com/geminga-mq/geminga/persistence"
@@ -24,6 +25,7 @@ type parts struct {
 	disk        *persistence.DiskGuard
 	observer    *observe.Observer
 	deadLetters *dlq.Office
+	geo         *geo.Service
 	archive     *archive.Archive
 }
 
@@ -33,6 +35,9 @@ func (p *parts) ready() error {
 	}
 	return p.member.Ready()
 }
+
+// leads reports whether the node is the one that runs the catalog.
+func (p *parts) leads() bool { return p.member == nil || p.member.Leader() == p.member.Name() }
 
 func (p *parts) sendRefusal() *fault.Error {
 	if p.member == nil {
@@ -57,6 +62,8 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 	p.deadLetters = &dlq.Office{Broker: b, Refusal: p.sendRefusal, Log: n.log}
 	r := residents{parts: p, settings: topicSettings(store.Node(), n.cfg), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
 	r.idlers = topics.NewIdlers(divide(n.cfg.Node.Memory).idle)
+	p.geo, r.settings.Cluster = geo.New(b, r.whole, n.log), b.Cluster
+	n.onStop(p.geo.Close)
 	if n.cfg.Cluster.Clustered() {
 		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID}); err != nil {
 			return p, err
@@ -78,6 +85,7 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 	}
 	n.startArchive(p)
 	close(r.whole)
+	n.background(func(ctx context.Context) { p.geo.Run(ctx, p.leads) })
 	if err := n.shareGroups(r.groups, p); err != nil {
 		return p, err
 	}

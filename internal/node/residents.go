@@ -38,7 +38,7 @@ func (r residents) new(ref names.Ref, journal *persistence.Journal, bundle kit.P
 	settings.Ended = func(incarnation uint64) bool { return c.View().Ended(incarnation) }
 	return topics.New(topics.Config{
 		Settings: settings, Ref: ref, Journal: journal, Bundle: bundle, Forget: r.forget, Disowned: r.disowned,
-		Policies: c.FollowPolicies(ref), Group: groupsIn(r.groups, c), Idlers: r.idlers, Archive: r.archive,
+		Policies: c.FollowPolicies(ref), Group: groupsIn(r.groups, c), Replicator: r.geo.Replicator, CatchUp: r.geo.CatchUp, Idlers: r.idlers, Archive: r.archive,
 		Bury: func(ctx context.Context, letter dispatchers.DeadLetter) error {
 			return r.whenWhole(ctx, func() error { return r.deadLetters.Bury(ctx, ref.Key.Incarnation, letter) })
 		},

@@ -57,6 +57,7 @@ type Topic struct {
 	Running   bool   `json:"running"`
 	Figures
 	Subscriptions []Subscription `json:"subscriptions"`
+	Replication   []Replication  `json:"replication,omitempty"`
 }
 
 // A Subscription counts its Backlog and Delayed in entries, and Unacked in messages.
@@ -105,9 +106,11 @@ func subscriptionOf(d dispatchers.Report, running bool) Subscription {
 // figures are those of a topic that runs.
 func (r *reports) figures(node string) Topic {
 	t := newTopic(r.topic.Name, node, Figures{In: flowOf(r.topic.In, true), Producers: r.topic.Producers, StorageSize: r.topic.Size, ArchivedSize: r.topic.Archived}, len(r.subscriptions))
-	t.Running = true
+	t.Running, t.Replication = true, replicationOf(r.topic.Replication)
 	for _, name := range slices.Sorted(maps.Keys(r.subscriptions)) {
-		t.addSubscription(subscriptionOf(r.subscriptions[name], true))
+		if _, kept := names.ReplicatorOf(name); !kept {
+			t.addSubscription(subscriptionOf(r.subscriptions[name], true))
+		}
 	}
 	return t
 }

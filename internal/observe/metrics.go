@@ -81,6 +81,7 @@ func countRunning(topics []Topic, namespaces *slots[string]) map[string]float64 
 func (o *Observer) emit(metrics chan<- prometheus.Metric, rows []row) {
 	emitTopic := emitter(metrics, topicFigures, "cluster", "namespace", "topic")
 	emitSubscription := emitter(metrics, subscriptionFigures, "cluster", "namespace", "topic", "subscription")
+	emitReplication := emitter(metrics, replicationFigures, "cluster", "namespace", "topic", "remote_cluster")
 	// Of a namespace's other topics, only the deliveries are counted as a subscription's.
 	emitDeliveries := emitter(metrics, slices.DeleteFunc(slices.Clone(subscriptionFigures), func(f meter.Figure[Subscription]) bool {
 		return strings.HasPrefix(f.Name, "pulsar_subscription_")
@@ -89,6 +90,9 @@ func (o *Observer) emit(metrics chan<- prometheus.Metric, rows []row) {
 		emitTopic(t, o.broker.Cluster, t.Namespace, t.Name)
 		if t.Name == "" {
 			emitDeliveries(Subscription{Out: t.Out}, o.broker.Cluster, t.Namespace, "", "")
+		}
+		for _, r := range t.Replication {
+			emitReplication(r, o.broker.Cluster, t.Namespace, t.Name, r.Cluster)
 		}
 		for _, sub := range t.Subscriptions {
 			emitSubscription(sub, o.broker.Cluster, t.Namespace, t.Name, sub.Name)

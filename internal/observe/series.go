@@ -109,6 +109,7 @@ func (f *folder) fold(topics []Topic) (rows []row) {
 		}
 		t.In, t.Out = t.In.since(f.seen[t.Name].In), t.Out.since(f.seen[t.Name].Out)
 		sum.add(t.Figures)
+		sum.addReplication(t.Replication)
 		sum.subscriptions += len(t.Subscriptions)
 	}
 	f.seen, f.sums = seen, map[string]Figures{}

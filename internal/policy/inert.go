@@ -1,12 +1,5 @@
 package policy
 
-// Replication lists clusters. The admin API takes only the node's own.
-var Replication = inert(Row{
-	Name: "replication_clusters", Help: "the clusters that hold the data",
-	Namespace: Route{"replication", "clusters"}, Topic: Route{"replication", "replication-clusters"},
-	Flags: []Flag{{Name: "clusters", Short: "c", Help: "names, with commas", syntax: words}},
-}, []string{}, nil)
-
 // The settings of parts that Geminga does not have.
 var (
 	_ = inert(Row{
@@ -45,9 +38,6 @@ var (
 		Topic:     Route{"deduplicationSnapshotInterval", "deduplication-snapshot-interval"}, Field: "deduplicationSnapshotIntervalSeconds",
 		Flags: []Flag{{Name: "interval", Short: "i", Help: "in seconds", syntax: seconds}},
 	}, 0, notNegative[Seconds]("interval must be 0 or more"))
-
-	_ = inert(outflowRow("replicator_dispatch_rate", "other clusters are sent messages",
-		Route{"replicatorDispatchRate", "replicator-dispatch-rate"}, "replicatorDispatchRate"), noOutflow, Outflow.check)
 )
 
 func inert[T any](row Row, fallback T, check func(T) error) Policy[T] {

@@ -2,29 +2,6 @@ package admincmd
 
 import "github.com/geminga-mq/geminga/internal/cli/rest"
 
-var clusterArg = memberOf("CLUSTER", "/admin/v2/clusters")
-
-func clusters() noun {
-	addresses := []flag{
-		{names: "url", kind: text, field: "serviceUrl", usage: "its HTTP address"},
-		{names: "broker-url", kind: text, field: "brokerServiceUrl", usage: "its Pulsar address"},
-	}
-	cluster := one(clusterArg)
-	return noun{name: "clusters", short: "Show the cluster", verbs: []verb{
-		{name: "list", short: "List the clusters", route: "GET /admin/v2/clusters", print: printLines},
-		{name: "get", short: "Show a cluster's addresses", args: cluster, route: "GET"},
-		{name: "create", short: "Ask for another cluster, which this version refuses", args: cluster, flags: addresses, route: "PUT"},
-		{name: "update", short: "Ask to change a cluster, which this version refuses", args: cluster, flags: addresses, route: "POST"},
-		{name: "delete", short: "Ask to delete a cluster, which this version refuses", args: cluster, route: "DELETE"},
-		{name: "get-peer-clusters", short: "List a cluster's peers", args: cluster, route: "GET /peers", print: printLines},
-		{name: "list-failure-domains", short: "Show the nodes of each zone", args: cluster, route: "GET /failureDomains"},
-		{
-			name: "get-failure-domain", short: "Show the nodes of a zone", args: cluster, route: "GET /failureDomains/{domain-name}",
-			flags: []flag{{names: "domain-name", kind: text, required: true, usage: "a node.zone"}},
-		},
-	}}
-}
-
 func brokers() noun {
 	const path = " /admin/v2/brokers"
 	setting := flag{names: "config -c", kind: text, required: true, usage: "the setting's name", choices: listed("/admin/v2/brokers/configuration")}

@@ -54,7 +54,7 @@ func subscriptionVerbs() []verb {
 	topic := one(topicArg)
 	exclude := flag{names: "exclude-reset-position -e", kind: toggle, usage: "leave out the message that the id names"}
 	expiry := flag{names: "expireTime -t", kind: age, usage: "ack what is older than this, such as 30s, 10m or 2d"}
-	return []verb{
+	return append(replicatedSubscriptionVerbs(), []verb{
 		{name: "subscriptions", short: "List a topic's subscriptions", args: topic, route: "GET /subscriptions", print: printLines},
 		{
 			name: "create-subscription", short: "Create a subscription, which keeps messages until a consumer comes", args: topic,
@@ -63,7 +63,7 @@ func subscriptionVerbs() []verb {
 				subscriptionFlag,
 				{names: "messageId -m", kind: messageID, value: "latest", usage: "where it starts: earliest, latest or LEDGER:ENTRY"},
 				{names: "property -p", kind: pairs, usage: "a property; may be repeated"},
-				{names: "replicated -r", kind: toggle, query: "replicated", usage: "refused by this version"},
+				{names: "replicated -r", kind: toggle, query: "replicated", usage: "have the other replication clusters follow it"},
 			},
 			run: func(c *call) error {
 				start := get[position](c, "messageId")
@@ -106,7 +106,7 @@ func subscriptionVerbs() []verb {
 			name: "analyze-backlog", short: "Count a backlog's entries and messages by reading it", args: topic,
 			flags: []flag{subscriptionFlag}, route: "POST" + subscriptionPath + "/analyzeBacklog",
 		},
-	}
+	}...)
 }
 
 // timeOrID returns the id that the second flag gives, or nil if the first is given.

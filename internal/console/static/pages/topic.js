@@ -5,6 +5,7 @@ import { Traffic } from '../chart.js';
 import { bytes, count, plural, rate, since, sum } from '../format.js';
 import { Badge, Card, Empty, Heading, Loading, Problem, SubscriptionLink, Table, Tiles } from '../parts.js';
 import { Redrive } from './repairs.js';
+import { Replication } from './replication.js';
 
 export const trailOf = (namespace) => [['Topics', link('topics')], [namespace, link('topics', { search: `://${namespace}/` })]];
 
@@ -56,6 +57,7 @@ function Figures({ name, stats }) {
       ]} empty=${html`<${Empty} title="No subscriptions" command="geminga consume TOPIC -s NAME --from earliest">
         Messages are kept only for a subscription, or by a retention policy.<//>`} />
     <//>
+    <${Replication} clusters=${stats.replication} />
     <${Card} title="Producers">
       <${Table} rows=${stats.publishers} id=${(p) => `${p.address} ${p.producerId}`} columns=${[
         { title: 'Producer', name: true, cell: (p) => html`<bdi>${p.producerName}</bdi>` },

@@ -1,0 +1,189 @@
+package topics
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// Replicate says whether a durable subscription is replicated, and is answered with
+// kit.Done. With no State it only asks, and is answered with Replicate.
+type Replicate struct {
+	Subscription string
+	State        *bool
+}
+
+// Audit comes from the replicator to a cluster, and is answered with Standing. It is
+// no use of the topic.
+type Audit struct{ Cluster string }
+
+// Standing is how far a topic's replicated subscriptions have got.
+type Standing struct {
+	Subscriptions []Progress
+	Ledgers       entry.Ledgers
+	Origins       []Arrival
+}
+
+// Progress says that a subscription has acked, and the replicator passed, all before Floor.
+type Progress struct {
+	Name  string
+	Floor entry.Position
+	// Leads says that it has been consumed or made replicated here since the topic
+	// started. One that only follows has nothing to tell.
+	Leads bool
+}
+
+// An Arrival is the last entry from another cluster, and the position after it.
+type Arrival struct {
+	Mark
+	End entry.Position
+}
+
+// Lead tells a replicator that a subscription has come to lead.
+type Lead struct{}
+
+// CatchUp has a subscription ack what its counterpart in another cluster has: each
+// cluster's entries up to its mark in Acked. It creates the subscription if need be,
+// is answered with kit.Done, and may be repeated. fault.Overloaded says that a repeat
+// may ack more.
+type CatchUp struct {
+	From, Subscription string
+	Acked              []Mark
+}
+
+// A Laggard is a subscription that is to catch up.
+type Laggard struct {
+	CatchUp
+	Standing
+	// Floor and End bound its backlog.
+	Floor, End entry.Position
+	Dispatcher kit.PID
+	Reader     *persistence.Reader
+}
+
+// catchUp answers a CatchUp.
+type catchUp struct {
+	laggard      Laggard
+	subscription uint64
+	replyTo      kit.PID
+}
+
+func (catchUp) isEffect() {}
+
+func (t *core) replicated(sub *subscription) bool { return t.stored[sub.id].GetReplicated() }
+
+func (t *core) setReplicated(sub *subscription, on bool) {
+	if sub.durable && t.replicated(sub) != on {
+		stored := proto.CloneOf(t.stored[sub.id])
+		stored.Replicated = on
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_Subscribed{Subscribed: stored}})
+	}
+}
+
+// lead follows a client's use of a subscription, which with mark becomes replicated.
+func (t *core) lead(sub *subscription, mark bool) {
+	if mark {
+		t.setReplicated(sub, true)
+	}
+	if sub.leads = t.replicated(sub); !sub.leads {
+		return
+	}
+	for _, p := range t.geo.peers {
+		if p.sub != nil {
+			id := p.sub.id
+			t.then(func() { t.do(rouse{id}) })
+		}
+	}
+}
+
+// rouse sends Lead to the replicator that consumes a subscription.
+type rouse struct{ subscription uint64 }
+
+func (rouse) isEffect() {}
+
+func (t *core) markReplicated(msg Replicate, sender kit.PID) *fault.Error {
+	sub, err := t.find(msg.Subscription)
+	switch {
+	case err != nil:
+		return err
+	case msg.State == nil:
+		t.answer(sender, Replicate{Subscription: sub.name, State: new(t.replicated(sub))})
+		return nil
+	case !sub.durable:
+		return fault.New(fault.NotAllowed, "subscription %q of %s is not durable; replicate one that is", sub.name, t.ref.Name)
+	}
+	t.setReplicated(sub, *msg.State)
+	t.lead(sub, false)
+	t.answer(sender, kit.Done{})
+	return nil
+}
+
+func (t *core) standing() Standing {
+	s := Standing{Ledgers: t.durable.Ledgers}
+	for _, m := range inOrder(t.origins) {
+		s.Origins = append(s.Origins, Arrival{t.markFrom(m.Cluster), entry.Position(m.End)})
+	}
+	return s
+}
+
+func (t *core) audit(msg Audit, sender kit.PID) {
+	s, out := t.standing(), t.peer(msg.Cluster).sub
+	for _, sub := range t.subscriptions.list {
+		if out != nil && t.replicated(sub) {
+			s.Subscriptions = append(s.Subscriptions, Progress{Name: sub.name, Floor: min(sub.hold, out.hold), Leads: sub.leads})
+		}
+	}
+	t.send(sender, s)
+}
+
+// counterpart finds or creates the subscription that follows one in another cluster.
+func (t *core) counterpart(name string) (*subscription, *fault.Error) {
+	if ownSubscription(name) {
+		return nil, fault.New(fault.NotAllowed, "subscription %.80q is the node's own, and follows no other", name)
+	}
+	if t.subscriptions.byName[name] == nil {
+		if err := t.create(NewSubscription{Name: name, Durable: true, Start: entry.Earliest}); err != nil {
+			return nil, err
+		}
+		t.setReplicated(t.subscriptions.byName[name], true)
+	}
+	if sub := t.subscriptions.byName[name]; sub.durable {
+		return sub, nil
+	}
+	return nil, fault.New(fault.NotAllowed, "a reader of %s has the name %q of a replicated subscription; close it", t.ref.Name, name)
+}
+
+func (t *core) catchUp(msg CatchUp, sender kit.PID) *fault.Error {
+	if !t.persistent() {
+		return t.errNotPersistent("replicate a subscription")
+	}
+	sub, err := t.counterpart(msg.Subscription)
+	if err != nil {
+		return err
+	}
+	if !sub.heard {
+		return t.errDown(sub)
+	}
+	t.then(func() {
+		l := Laggard{CatchUp: msg, Standing: t.standing(), Floor: max(sub.hold, t.index.First()), End: t.durable.Stable()}
+		t.do(catchUp{l, sub.id, sender})
+	})
+	return nil
+}
+
+func (a *topic) catchUp(e catchUp) {
+	e.laggard.Dispatcher, e.laggard.Reader = a.dispatcher(e.subscription), a.reader
+	answerWith(a.host, e.replyTo, func(ctx context.Context) (kit.Done, error) { return kit.Done{}, a.cfg.CatchUp(ctx, e.laggard) })
+}
+
+func (a *topic) rouse(e rouse) {
+	if p := a.pairs[e.subscription]; p != nil {
+		a.host.Send(p.replicator.PID(), Lead{})
+	}
+}
