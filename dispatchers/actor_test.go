@@ -87,7 +87,7 @@ func TestDelayedEntriesArriveWhenDue(t *testing.T) {
 		require.Equal(t, []Delivery{deliveryOf(entries[2])}, n.take(1, wide))
 		for _, e := range []entry.Entry{entries[1], entries[0]} {
 			require.Equal(t, []Delivery{deliveryOf(e)}, n.take(1, wide))
-			require.Equal(t, e.DeliverAt, time.Now().UnixMilli(), "by the fake clock")
+			require.Equal(t, e.DeliverAt+1, time.Now().UnixMilli(), "by the fake clock, once its millisecond is over")
 		}
 	})
 }

@@ -32,13 +32,15 @@ type delays struct {
 	late []entry.Position
 	from persistence.Delay
 	next int64 // 0 if unknown
-	// clock never goes back, or an entry could be held behind from.
+	// clock is the last millisecond that has wholly passed. Senders cut a due time
+	// down to one, and the entry must not come early by the rest. The clock never
+	// goes back, or an entry could be held behind from.
 	clock    int64
 	reading  bool
 	readUpTo int64
 }
 
-func (t *delays) tick(now time.Time) { t.clock = max(t.clock, now.UnixMilli()) }
+func (t *delays) tick(now time.Time) { t.clock = max(t.clock, now.UnixMilli()-1) }
 
 // hold keeps the entry if it is not yet due, or is a late chunk.
 func (t *delays) hold(e *entry.Entry, now time.Time) bool {
@@ -87,7 +89,7 @@ func (t *delays) wakeAt(now time.Time) time.Time {
 	if t.idle() {
 		return time.Time{}
 	}
-	return time.UnixMilli(min(t.readAt(), now.UnixMilli()+maxSleep))
+	return time.UnixMilli(min(t.readAt(), now.UnixMilli()+maxSleep) + 1)
 }
 
 // startRead returns the rows to read, if it is time. Answer with core.delaysRead.

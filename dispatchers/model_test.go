@@ -155,7 +155,7 @@ func (m *model) deliver(c *client, d Delivery, now time.Time) {
 	require.Less(m.t, c.inFlight, c.Window, "bytes in flight")
 	if c.Mode.Type.Concurrent() {
 		require.Equal(m.t, f.nacks, d.Redeliveries, "redeliveries of entry %d", p)
-		require.LessOrEqual(m.t, f.DeliverAt, now.UnixMilli(), "entry %d is not due", p)
+		require.Less(m.t, f.DeliverAt, now.UnixMilli(), "entry %d is not due", p)
 	} else {
 		require.Zero(m.t, d.Redeliveries)
 		for _, other := range m.clients {

@@ -101,7 +101,7 @@ func (c command) consumer(kind Type) Consumer {
 func (c command) headers(now time.Time) (headers []entry.Header) {
 	h := entry.Header{Messages: int32(c.number("batch", 1))}
 	if c.HasArg("delay") {
-		h.DeliverAt = now.Add(c.duration(c.text("delay", ""))).UnixMilli()
+		h.DeliverAt = now.Add(c.duration(c.text("delay", ""))).UnixMilli() - 1 // That millisecond ends with the delay.
 	}
 	if chunk := c.list("chunk"); chunk != nil {
 		h.Chunk = entry.Chunk{Message: uint64(chunk[0]), Index: int32(chunk[1]), Count: int32(chunk[2])}

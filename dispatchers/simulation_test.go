@@ -153,7 +153,7 @@ func (s *simulation) positions(c *client) []entry.Position {
 func (s *simulation) publish() {
 	h := entry.Header{Messages: pick(s, "batch", int32(1), 3), KeyHash: pick(s, "key", uint32(1), 20_000, 40_000, 60_000)}
 	if delay := pick(s, "delay", int64(0), 0, 0, 10, 0, 40, 0); delay > 0 {
-		h.DeliverAt = s.rig.now.UnixMilli() + delay
+		h.DeliverAt = s.rig.now.UnixMilli() + delay - 1
 	}
 	count, chunked := int32(s.between(1, 3, "entries")), s.between(0, 4, "chunked") == 2
 	message := uint64(s.rig.end()) + 1
