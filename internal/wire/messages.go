@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -143,11 +144,15 @@ func Annotate(data []byte, properties map[string]string) (entry.Header, []byte, 
 
 // frameEntry relies on two protobuf messages in a row reading as one.
 func frameEntry(metadata []byte, more *pb.Composed, payload []byte) []byte {
-	rest, err := more.MarshalVT()
-	if err != nil {
+	size := len(metadata) + more.SizeVT()
+	data := make([]byte, checksumPrefix+sizeField+size+len(payload))
+	body := data[checksumPrefix:]
+	binary.BigEndian.PutUint32(body, uint32(size))
+	copy(body[sizeField:], metadata)
+	if _, err := more.MarshalToSizedBufferVT(body[:sizeField+size]); err != nil {
 		panic(err) // The generated encoder cannot fail.
 	}
-	size := len(metadata) + len(rest)
-	body := binary.BigEndian.AppendUint32(make([]byte, 0, 4+size+len(payload)), uint32(size))
-	return Seal(append(append(append(body, metadata...), rest...), payload...))
+	copy(body[sizeField+size:], payload)
+	binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(data[:0], magic), crc32.Checksum(body, castagnoli))
+	return data
 }
