@@ -10,6 +10,7 @@ import (
 	"github.com/hamba/avro/v2"
 
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/schema"
 )
 
 // An AvroRecord is a type whose values travel in Avro's binary encoding. Its
@@ -22,25 +23,20 @@ type AvroRecord interface {
 	AvroSchema() string
 }
 
-// parseAvro avoids the library's cache, in which two versions of a record would meet by name.
-func parseAvro(text string) (avro.Schema, error) {
-	return avro.ParseWithCache(text, "", &avro.SchemaCache{})
-}
-
 func avroCodec(text string) (codec, error) {
-	schema, err := parseAvro(text)
+	own, err := schema.AvroOfType(text)
 	return codec{
-		encode: func(value any) ([]byte, error) { return avro.Marshal(schema, value) },
-		decode: avroDecoder(schema), avro: schema,
-		schema: &pulsar.AvroSchema{Codec: schema, SchemaInfo: pulsar.SchemaInfo{Name: "Avro", Type: pulsar.AVRO, Schema: text}},
+		encode: func(value any) ([]byte, error) { return avro.Marshal(own, value) },
+		decode: avroDecoder(own), avro: own,
+		schema: &pulsar.AvroSchema{Codec: own, SchemaInfo: pulsar.SchemaInfo{Name: "Avro", Type: pulsar.AVRO, Schema: text}},
 	}, err
 }
 
-func avroDecoder(schema avro.Schema) decoder {
+func avroDecoder(by avro.Schema) decoder {
 	return func(data []byte, target any) error {
 		// avro.Unmarshal takes a payload that ends early for a whole one.
 		reader := avro.NewReader(nil, 0).Reset(data)
-		reader.ReadVal(schema, target)
+		reader.ReadVal(by, target)
 		return reader.Error
 	}
 }
@@ -73,14 +69,11 @@ func (r *resolver) decoderFor(ctx context.Context, m Message[[]byte]) (decoder, 
 	if err != nil {
 		return nil, fmt.Errorf("fetch version %d of the topic's schema: %w", version, err)
 	}
-	schema, err := parseAvro(text)
-	if err == nil {
-		schema, err = avro.NewSchemaCompatibility().Resolve(r.own.avro, schema)
-	}
+	resolved, err := schema.ResolveAvro(r.own.avro, text)
 	if err != nil {
 		return nil, Permanent(fmt.Errorf("the handler's type cannot read version %d of the topic's schema: %w", version, err))
 	}
-	decode := avroDecoder(schema)
+	decode := avroDecoder(resolved)
 	r.known.Store(key, decode)
 	return decode, nil
 }

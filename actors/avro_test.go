@@ -60,7 +60,7 @@ func TestSchemasAreRegisteredAndChecked(t *testing.T) {
 	require.ErrorContains(t, actors.NewProducer[reading](f.sys, "proto").Send(t.Context(), "k", reading{}), "IncompatibleSchema")
 	require.ErrorContains(t, f.connect(actors.WithAdminURL("")).Run(t.Context(), actors.Consumer("c", actors.Handle("bare", record(seen)))), "WithAdminURL")
 
-	// Emits and dead letters leave a topic without a schema.
+	// Dead letters leave a topic without a schema.
 	_, err := f.Producer(pulsar.ProducerOptions{Topic: "bare"}).Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("\x02a\x06")})
 	require.NoError(t, err)
 	f.run(actors.Consumer("c", actors.Handle("bare", record(seen))))

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/hamba/avro/v2"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/geminga-mq/geminga/internal/work"
 )
 
 // A codec turns the values of one Go type into payloads and back.
@@ -19,13 +22,20 @@ type codec struct {
 	// schema is what to register with the broker, if the type has one.
 	schema pulsar.Schema
 	avro   avro.Schema
+	// schemaID stands for schema in emits, or is 0.
+	schemaID uint32
 }
 
 // A decoder fills what target points to.
 type decoder func(data []byte, target any) error
 
-// codecs holds a codec for each reflect.Type that has been used.
-var codecs sync.Map
+var (
+	// codecs holds a codec for each reflect.Type that has been used.
+	codecs sync.Map
+	// schemas holds a *work.Schema for each schemaID.
+	schemas      sync.Map
+	lastSchemaID atomic.Uint32
+)
 
 // codecOf chooses by the type alone, so that whoever shares a type agrees on
 // its encoding with nothing to configure.
@@ -34,10 +44,16 @@ func codecOf(t reflect.Type) (codec, error) {
 		return known.(codec), nil
 	}
 	c, err := newCodec(t)
-	if err == nil {
-		codecs.Store(t, c)
+	if err != nil {
+		return c, err
 	}
-	return c, err
+	if c.schema != nil {
+		info := c.schema.GetSchemaInfo()
+		c.schemaID = lastSchemaID.Add(1)
+		schemas.Store(c.schemaID, &work.Schema{Id: c.schemaID, Type: int32(info.Type), Data: []byte(info.Schema)})
+	}
+	first, _ := codecs.LoadOrStore(t, c)
+	return first.(codec), nil
 }
 
 func newCodec(t reflect.Type) (codec, error) {
@@ -108,12 +124,18 @@ func protobufCodec(zero proto.Message) codec {
 
 // encode chooses the codec by the value's dynamic type.
 func encode(value any) ([]byte, error) {
+	payload, _, err := encodeWithSchema(value)
+	return payload, err
+}
+
+func encodeWithSchema(value any) (payload []byte, schemaID uint32, err error) {
 	if value == nil {
-		return nil, errors.New("the value is nil")
+		return nil, 0, errors.New("the value is nil")
 	}
 	c, err := codecOf(reflect.TypeOf(value))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return c.encode(value)
+	payload, err = c.encode(value)
+	return payload, c.schemaID, err
 }

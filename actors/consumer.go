@@ -4,17 +4,22 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
 
 // Consumer describes a plain actor: one that keeps no state in the broker. It
 // reads its inputs through subscriptions called name, and a new subscription
-// starts at the earliest message. Each message is handled at least once.
+// starts at the earliest message, unless [FromLatest] is given. Each message is
+// handled at least once.
 func Consumer(name string, opts ...Option) Actor {
 	d := define(name, opts)
 	if d.keyedOnly != "" {
 		d.failf("%s is for a Keyed actor; a Consumer takes Handle or Deliver", d.keyedOnly)
+	}
+	if d.fromLatest && slices.ContainsFunc(d.inputs, func(in input) bool { return isPattern(in.topic) }) {
+		d.failf("with FromLatest, a pattern would skip the first messages of each new topic; name the topics")
 	}
 	if name != d.localName() {
 		d.failf("a subscription's name has no slash")

@@ -94,19 +94,22 @@ func (c *consumer) run(ctx context.Context, s *System) error {
 }
 
 // add waits for room for each job in turn. It reports false once the drain has begun.
-func (c *consumption) add(jobs []*job) bool {
+func (c *consumption) add(jobs []job) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, j := range jobs {
+	for len(jobs) > 0 {
 		for c.lanes.full() && !c.draining {
 			c.room.Wait()
 		}
 		if c.draining {
 			return false
 		}
-		c.lanes.add(j)
-		c.held++
-		c.metrics.pending.Inc()
+		n := 0
+		for ; n < len(jobs) && !c.lanes.full(); n++ {
+			c.lanes.add(&jobs[n])
+		}
+		jobs, c.held = jobs[n:], c.held+n
+		c.metrics.pending.Add(float64(n))
 		c.wakeWorker()
 	}
 	return true
@@ -116,7 +119,7 @@ type wake struct{}
 
 // wakeWorker needs the lock.
 func (c *consumption) wakeWorker() {
-	if c.waking || c.draining || len(c.lanes.ready) == 0 {
+	if c.waking || c.draining || c.lanes.waiting() == 0 {
 		return
 	}
 	if len(c.idle) == 0 {
@@ -206,7 +209,8 @@ func (c *consumption) settle(l *lane, pause time.Duration) {
 			c.wakeWorker()
 		})
 	}
-	if !c.lanes.full() {
+	// While there is work for every worker, intakes sleep until much has room.
+	if !c.lanes.full() && (c.lanes.waiting() < c.concurrency || c.lanes.active <= c.maxPending/2) {
 		c.room.Broadcast()
 	}
 }

@@ -55,9 +55,12 @@ func (s survey) check(p place) error {
 		return s.check(place{p.Elem(), p.addressable})
 	case reflect.Struct:
 		return s.checkStruct(p)
-	default:
-		return nil
+	case reflect.Interface:
+		if s.whole {
+			return fmt.Errorf("what the interface %v holds would lose its type; use a concrete type, or json.RawMessage", p.Type)
+		}
 	}
+	return nil
 }
 
 func (s survey) checkStruct(p place) error {

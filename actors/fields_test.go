@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"encoding/json"
 	"math/big"
 	"net/netip"
 	"reflect"
@@ -42,17 +43,19 @@ func TestStateIsCheckedToAnyDepth(t *testing.T) {
 			At       map[string]time.Time
 			Sums     map[string][]big.Int
 			Address  netip.Addr
+			Raw      json.RawMessage
 			Cache    item `json:"-"`
 		}
 	)
 	_, err := newStateType(reflect.TypeOf(tree{inner: inner{N: 1}}))
 	require.NoError(t, err)
 	for cause, state := range map[string]any{
-		"field count would be lost":  map[string]item{"k": {count: 1}},
-		"in Items, its field count":  struct{ Items [][1]*item }{},
-		"field number would be lost": struct{ number }{number: 1},
-		"field text would be lost":   []writeOnly{},
-		"use *big.Int":               map[string][1]big.Int{},
+		"field count would be lost":    map[string]item{"k": {count: 1}},
+		"in Items, its field count":    struct{ Items [][1]*item }{},
+		"field number would be lost":   struct{ number }{number: 1},
+		"field text would be lost":     []writeOnly{},
+		"in Extra, what the interface": struct{ Extra map[string]any }{},
+		"use *big.Int":                 map[string][1]big.Int{},
 	} {
 		_, err := newStateType(reflect.TypeOf(state))
 		require.ErrorContains(t, err, cause)

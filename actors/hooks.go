@@ -39,7 +39,7 @@ func openPlayer(a any, now func() time.Time, log *slog.Logger) (hook.Player, err
 		return hook.Player{}, err
 	}
 	p := hook.Player{
-		Name: d.name, Keyed: d.state != nil, Close: r.close,
+		Name: d.name, Keyed: d.state != nil, FromLatest: d.fromLatest, Close: r.close,
 		Reads: func(topic string) bool { return d.inputFor(topic) >= 0 },
 		Play:  r.playPlain,
 	}

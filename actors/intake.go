@@ -21,7 +21,7 @@ const (
 )
 
 // noSchemaToCheck is how Geminga and Pulsar refuse a consumer's schema on a topic
-// that is in use without one, as those of emits and dead letters are. The code is
+// that is in use without one, as those of dead letters are. The code is
 // that of any incompatible schema, so only the text tells.
 var noSchemaToCheck = regexp.MustCompile("and no schema|does not have schema")
 
@@ -56,6 +56,9 @@ func (c *consumption) subscribe(ctx context.Context, i int) (*intake, error) {
 		SubscriptionName: c.name, Type: c.subscription, SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
 		MessageChannel: in.received, ReceiverQueueSize: c.maxPending, AutoDiscoveryPeriod: discoveryPeriod,
 		EnableBatchIndexAcknowledgment: true, Interceptors: pulsar.ConsumerInterceptors{in},
+	}
+	if c.fromLatest {
+		options.SubscriptionInitialPosition = pulsar.SubscriptionPositionLatest
 	}
 	if pattern, ok := strings.CutPrefix(in.input.topic, patternMark); ok {
 		options.TopicsPattern = pattern
@@ -92,7 +95,7 @@ func (*intake) OnAcknowledge(pulsar.Consumer, pulsar.MessageID)        {}
 func (*intake) OnNegativeAcksSend(pulsar.Consumer, []pulsar.MessageID) {}
 
 func (in *intake) pump(ctx context.Context) {
-	jobs := make([]*job, 0, intakeBatch)
+	jobs := make([]job, 0, intakeBatch)
 	for {
 		select {
 		case <-ctx.Done():
@@ -111,7 +114,7 @@ func (in *intake) pump(ctx context.Context) {
 	}
 }
 
-func (in *intake) admit(jobs []*job, m pulsar.ConsumerMessage) []*job {
+func (in *intake) admit(jobs []job, m pulsar.ConsumerMessage) []job {
 	s := in.sources[m.Topic()]
 	if s == nil {
 		s = &source{topic: wholeTopic(m.Topic()), ledger: -1}
@@ -129,10 +132,12 @@ func (in *intake) admit(jobs []*job, m pulsar.ConsumerMessage) []*job {
 		in.watchBatch(s, id, key, m.ProducerName())
 	}
 	size := jobOverhead + len(m.Payload())
-	for name, value := range m.Properties() {
-		size += len(name) + len(value)
+	if properties := m.Properties(); len(properties) > 0 { // Even an empty map is slow to range over.
+		for name, value := range properties {
+			size += len(name) + len(value)
+		}
 	}
-	return append(jobs, &job{received: m, topic: s.topic, handler: in.handler, key: key, size: size})
+	return append(jobs, job{received: m, topic: s.topic, handler: in.handler, key: key, size: size})
 }
 
 // watchBatch reports a batch with several keys. The broker routes a batch whole,

@@ -23,7 +23,7 @@ type hosted = work.Worker
 
 // Keyed describes an actor with durable state. Its name is "name" or
 // "tenant/namespace/name", and is what the state is kept under. A new input is
-// read from its earliest message.
+// read from its earliest message, unless [FromLatest] is given.
 //
 // Each message takes effect exactly once: its ack, the new state, the timers and
 // the emitted messages are committed in one write. Its handler may run more than

@@ -9,14 +9,18 @@ const maxPendingBytes = 64 << 20
 // lanes decides which of a plain consumer's messages runs next. It has no lock
 // and no clock.
 //
-// Invariant: a lane has a job, and is in exactly one of three states: in ready,
+// Invariant: a lane has a job, and is in exactly one of three states: ready,
 // taken, or parked. Only its first job ever runs.
 type lanes struct {
 	byKey map[string]*lane
-	// ready is ordered by the arrival of first jobs, so that a single worker
-	// follows the topic's order.
-	ready    readyLanes
+	// Ready lanes are taken by the arrival of their first jobs, so that a single
+	// worker follows the topic's order. Most are fresh, and in that order as they come.
+	fresh    []*lane
+	again    readyLanes
 	arrivals uint64
+
+	spareJobs  spares[job]
+	spareLanes spares[lane]
 
 	limit int
 	// active counts the jobs of lanes that are not failing.
@@ -36,17 +40,21 @@ func newLanes(limit int) lanes { return lanes{byKey: map[string]*lane{}, limit: 
 // full reports whether no more jobs should be added.
 func (ls *lanes) full() bool { return ls.active >= ls.limit || ls.bytes >= maxPendingBytes }
 
-func (ls *lanes) add(j *job) {
+// add returns its own copy of a job, which is good until that is finished.
+func (ls *lanes) add(given *job) *job {
+	j := ls.spareJobs.get()
+	*j = *given
 	ls.arrivals++
 	j.arrival = ls.arrivals
 	ls.bytes += j.size
 	l := ls.byKey[j.key]
 	if l == nil {
-		l = &lane{first: j}
+		l = ls.spareLanes.get()
+		l.first = j
 		if j.key != "" {
 			ls.byKey[j.key] = l
 		}
-		heap.Push(&ls.ready, l)
+		ls.fresh = append(ls.fresh, l)
 	} else {
 		l.last.next = j
 	}
@@ -55,14 +63,23 @@ func (ls *lanes) add(j *job) {
 	if !l.failing {
 		ls.active++
 	}
+	return j
 }
+
+// waiting counts the lanes that are ready.
+func (ls *lanes) waiting() int { return len(ls.fresh) + len(ls.again) }
 
 // take returns a lane whose first job is to run, or nil. Finish or park follows.
 func (ls *lanes) take() *lane {
-	if len(ls.ready) == 0 {
+	if len(ls.again) > 0 && (len(ls.fresh) == 0 || ls.again[0].first.arrival < ls.fresh[0].first.arrival) {
+		return heap.Pop(&ls.again).(*lane)
+	}
+	if len(ls.fresh) == 0 {
 		return nil
 	}
-	return heap.Pop(&ls.ready).(*lane)
+	l := ls.fresh[0]
+	ls.fresh[0], ls.fresh = nil, ls.fresh[1:]
+	return l
 }
 
 // finish drops the first job of a taken lane.
@@ -77,9 +94,11 @@ func (ls *lanes) finish(l *lane) {
 	ls.bytes -= j.size
 	if l.first == nil {
 		delete(ls.byKey, j.key)
-		return
+		ls.spareLanes.put(l)
+	} else {
+		heap.Push(&ls.again, l)
 	}
-	heap.Push(&ls.ready, l)
+	ls.spareJobs.put(j)
 }
 
 // park holds a taken lane back until resume.
@@ -90,7 +109,29 @@ func (ls *lanes) park(l *lane) {
 	}
 }
 
-func (ls *lanes) resume(l *lane) { heap.Push(&ls.ready, l) }
+func (ls *lanes) resume(l *lane) { heap.Push(&ls.again, l) }
+
+// maxSpares is how many values are kept for reuse.
+const maxSpares = 1024
+
+// spares are zero values that save an allocation.
+type spares[T any] []*T
+
+func (s *spares[T]) get() *T {
+	last := len(*s) - 1
+	if last < 0 {
+		return new(T)
+	}
+	value := (*s)[last]
+	*s = (*s)[:last]
+	return value
+}
+
+func (s *spares[T]) put(value *T) {
+	if *value = *new(T); len(*s) < maxSpares {
+		*s = append(*s, value)
+	}
+}
 
 type readyLanes []*lane
 

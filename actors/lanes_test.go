@@ -31,8 +31,7 @@ func TestLanesAgainstAList(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				j := &job{key: rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key"), size: rapid.SampledFrom([]int{1, maxPendingBytes / 4}).Draw(t, "size")}
-				ls.add(j)
-				list = append(list, j)
+				list = append(list, ls.add(j))
 			},
 			"take": func(t *rapid.T) {
 				i := slices.IndexFunc(list, func(j *job) bool { return head(j) == j && !held[j] })
@@ -45,6 +44,8 @@ func TestLanesAgainstAList(t *testing.T) {
 			"finish": func(t *rapid.T) {
 				if l := pick(t, &taken); l != nil {
 					list = slices.DeleteFunc(list, func(j *job) bool { return j == l.first })
+					delete(held, l.first)
+					delete(failed, l.first)
 					ls.finish(l)
 				}
 			},

@@ -24,6 +24,7 @@ type definition struct {
 	backoff     Backoff
 	timeout     time.Duration
 	concurrency int
+	fromLatest  bool
 	middleware  []func(Handler) Handler
 
 	subscription pulsar.SubscriptionType
@@ -156,6 +157,11 @@ func Concurrency(n int) Option {
 		}
 	}
 }
+
+// FromLatest has an actor begin each input that is new to it after the topic's
+// last message, and not at its first. It changes nothing for an input that the
+// actor has had before, so a restart skips no message.
+func FromLatest() Option { return func(d *definition) { d.fromLatest = true } }
 
 // Use wraps every attempt of an actor in middleware, the first outermost. It
 // sees a message before decoding, and may change it or the context. It sees a

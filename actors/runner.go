@@ -109,9 +109,9 @@ func (r *runner) observe(ctx context.Context, h Handler, m Message[[]byte]) erro
 			attribute.Int("geminga.attempt", m.Attempt))
 	}
 	began := time.Now()
-	ctx, cancel := context.WithDeadline(ctx, began.Add(r.timeout))
-	err := r.call(ctx, h, m)
-	cancel()
+	limited := &lazyDeadline{parent: ctx, deadline: began.Add(r.timeout)}
+	err := r.call(limited, h, m)
+	limited.cancel()
 	r.metrics.seconds.Observe(time.Since(began).Seconds())
 	if err != nil {
 		span.SetStatus(codes.Error, causeOf(err))

@@ -41,7 +41,8 @@ func (t *Turn[S]) Now() time.Time { return t.step.now }
 
 // Emit sends value to topic under key, exactly once, if the turn commits. What
 // one key's turns emit to one topic under one key stays in order. An error fails
-// the turn, even if the handler ignores it.
+// the turn, even if the handler ignores it. The schema of a protobuf or Avro value
+// is registered with the topic, as by a [Producer].
 func (t *Turn[S]) Emit(topic, key string, value any) error {
 	return t.EmitMessage(topic, Message[any]{Key: key, Value: value})
 }
@@ -49,21 +50,19 @@ func (t *Turn[S]) Emit(topic, key string, value any) error {
 // EmitMessage is Emit for a message with properties or an event time.
 func (t *Turn[S]) EmitMessage(topic string, m Message[any]) error {
 	name, err := names.ParseTopic(topic)
-	var payload []byte
+	emit := &work.Emit{Key: m.Key, EventTime: millisOf(m.EventTime)}
 	if err == nil {
-		payload, err = encode(m.Value)
+		emit.Payload, emit.Schema, err = encodeWithSchema(m.Value)
 	}
 	if err != nil {
 		t.err = fmt.Errorf("emit to %s: %w", topic, err)
 		return t.err
 	}
 	if _, shared := m.Value.([]byte); shared {
-		payload = bytes.Clone(payload) // It is sent after the handler has returned.
+		emit.Payload = bytes.Clone(emit.Payload) // It is sent after the handler has returned.
 	}
-	t.effects.Emits = append(t.effects.Emits, &work.Emit{
-		Topic: name.String(), Key: m.Key, Payload: payload,
-		Properties: withTrace(t.ctx, m.Properties), EventTime: millisOf(m.EventTime),
-	})
+	emit.Topic, emit.Properties = name.String(), withTrace(t.ctx, m.Properties)
+	t.effects.Emits = append(t.effects.Emits, emit)
 	return nil
 }
 

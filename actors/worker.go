@@ -29,7 +29,7 @@ func serve(ctx context.Context, d *definition, s settings, node work.Node) error
 	window := min(min(d.concurrency, work.MaxWindow)*turnsPerHandler, work.MaxWindow)
 	declaration := &work.Declaration{Actor: d.name, Shards: uint32(d.shards), Window: uint32(window)}
 	for _, in := range d.inputs {
-		declaration.Inputs = append(declaration.Inputs, &work.Input{Topic: in.topic})
+		declaration.Inputs = append(declaration.Inputs, &work.Input{Topic: in.topic, Latest: d.fromLatest})
 	}
 	warned := false
 	for failures := 1; ; failures++ {
@@ -117,13 +117,31 @@ func (p *player) serveStream(ctx context.Context, stream *work.Stream, window in
 
 // sendResults sends together whatever has gathered during the last send.
 func sendResults(stream *work.Stream, results <-chan *work.Result) {
+	defined := map[uint32]bool{}
 	for first := range results {
 		batch := []*work.Result{first}
 		for range len(results) {
 			batch = append(batch, <-results)
 		}
-		if stream.Send(batch...) != nil {
+		if defineSchemas(stream, batch, defined) != nil || stream.Send(batch...) != nil {
 			stream.Close() // Receive reports it.
 		}
 	}
+}
+
+// defineSchemas sends those that the emits name, and that are not yet defined.
+func defineSchemas(stream *work.Stream, results []*work.Result, defined map[uint32]bool) error {
+	for _, result := range results {
+		for _, emit := range result.Emits {
+			if emit.Schema == 0 || defined[emit.Schema] {
+				continue
+			}
+			defined[emit.Schema] = true
+			schema, _ := schemas.Load(emit.Schema)
+			if err := stream.Define(schema.(*work.Schema)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

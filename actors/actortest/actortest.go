@@ -62,8 +62,9 @@ func New(t testing.TB, run ...actors.Actor) *Harness {
 	return h
 }
 
-// Deploy runs more actors, which read their inputs from the first message. One
-// with the name of a running actor replaces it, and has its state and timers.
+// Deploy runs more actors, which read their inputs from the first message unless
+// they have actors.FromLatest. One with the name of a running actor replaces it,
+// and has its state and timers.
 func (h *Harness) Deploy(run ...actors.Actor) {
 	h.t.Helper()
 	for _, a := range run {

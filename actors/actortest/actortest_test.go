@@ -73,3 +73,20 @@ func TestACycleFailsTheTest(t *testing.T) {
 	require.Len(t, c.errors, 1)
 	require.Contains(t, c.errors[0], "feeding each other")
 }
+
+func TestFromLatestSkipsOnlyWhatCameBeforeAnInputWasNew(t *testing.T) {
+	var seen []string
+	reader := func(topic string) actors.Actor {
+		return actors.Consumer("c", actors.FromLatest(), actors.Handle(topic, func(_ context.Context, m actors.Message[string]) error {
+			seen = append(seen, m.Value)
+			return nil
+		}))
+	}
+	h := actortest.New(t, reader("a"))
+	h.Send("b", "k", "before")
+	h.Deploy(reader("b"))
+	h.Send("b", "k", "after")
+	h.Send("a", "k", "between")
+	h.Deploy(reader("a"))
+	require.Equal(t, []string{"after", "between"}, seen)
+}

@@ -24,7 +24,9 @@ type stage struct {
 	hook.Player
 	// read counts the messages of each topic that have been given to keys.
 	read map[string]int
-	keys map[string]*key
+	// earlier has the Reads of each deployment so far.
+	earlier []func(topic string) bool
+	keys    map[string]*key
 	// busy has the keys with messages or timers, in the order in which they got them.
 	busy []*key
 }
@@ -89,19 +91,26 @@ func (h *Harness) deploy(player hook.Player) *stage {
 		s = &stage{read: map[string]int{}, keys: map[string]*key{}}
 		h.running = append(h.running, s)
 	}
-	s.Player = player
 	for _, k := range s.busy {
 		k.declined = false
 	}
 	var backlog []*work.Message
 	for topic, messages := range h.topics {
+		if player.FromLatest && player.Reads(topic) && !s.hasRead(topic) {
+			s.read[topic] = len(messages)
+		}
 		backlog = append(backlog, messages[s.read[topic]:]...)
 	}
+	s.Player, s.earlier = player, append(s.earlier, player.Reads)
 	slices.SortFunc(backlog, func(a, b *work.Message) int { return cmp.Compare(a.Id, b.Id) })
 	for _, m := range backlog {
 		s.offer(m)
 	}
 	return s
+}
+
+func (s *stage) hasRead(topic string) bool {
+	return slices.ContainsFunc(s.earlier, func(reads func(string) bool) bool { return reads(topic) })
 }
 
 // nextID returns ids that sort by age.

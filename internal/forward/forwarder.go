@@ -70,6 +70,15 @@ func (f *Forwarder) Send(ctx context.Context, messages []Message) error {
 	})
 }
 
+// Try is one attempt of Send, for a source that has a queue for each target and
+// retries by itself. Calls may overlap if they have no target in common.
+func (f *Forwarder) Try(ctx context.Context, messages []Message) error {
+	if _, failed := f.attempt(ctx, messages); failed != nil {
+		return failed.cause
+	}
+	return nil
+}
+
 type failure struct {
 	topic names.Topic
 	cause error
@@ -113,16 +122,24 @@ func (f *Forwarder) attempt(ctx context.Context, messages []Message) ([]Message,
 	}
 	// Two addresses can be one topic, whose entries must stay in one order.
 	targets, entries := map[address]names.Topic{}, map[names.Topic][]topics.Forwarded{}
-	for _, m := range messages {
-		target, known := targets[address{m.To, m.Keep}]
+	for rest := messages; len(rest) > 0; {
+		at, run := address{rest[0].To, rest[0].Keep}, 1
+		for run < len(rest) && rest[run].To == at.to && rest[run].Keep == at.keep {
+			run++
+		}
+		target, known := targets[at]
 		if !known {
 			var err error
-			if target, err = f.prepare(ctx, m.To, m.Keep); err != nil {
-				return messages, &failure{m.To, err}
+			if target, err = f.prepare(ctx, at.to, at.keep); err != nil {
+				return messages, &failure{at.to, err}
 			}
-			targets[address{m.To, m.Keep}] = target
+			targets[at] = target
 		}
-		entries[target] = append(entries[target], m.Forwarded)
+		list := slices.Grow(entries[target], run)
+		for i := range run {
+			list = append(list, rest[i].Forwarded)
+		}
+		entries[target], rest = list, rest[run:]
 	}
 	list := slices.Collect(maps.Keys(entries))
 	errs := make([]error, len(list))

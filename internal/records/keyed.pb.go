@@ -224,7 +224,7 @@ func (x *ForwardMark) GetIndex() int32 {
 }
 
 // A ShardChange is an event. A snapshot is the change from nothing. The fields
-// apply in their order, so changes can be joined by joining their bytes.
+// apply in their order, so changes can be joined field by field.
 type ShardChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Marks         []*ForwardMark         `protobuf:"bytes,1,rep,name=marks,proto3" json:"marks,omitempty"`
@@ -232,8 +232,8 @@ type ShardChange struct {
 	Queued        []*Queued              `protobuf:"bytes,3,rep,name=queued,proto3" json:"queued,omitempty"`
 	Done          []uint64               `protobuf:"varint,4,rep,packed,name=done,proto3" json:"done,omitempty"` // these numbers leave the inbox
 	Outgoing      []*Outgoing            `protobuf:"bytes,5,rep,name=outgoing,proto3" json:"outgoing,omitempty"`
-	Forwarded     uint64                 `protobuf:"varint,6,opt,name=forwarded,proto3" json:"forwarded,omitempty"` // the outbox has been sent up to this number
-	Count         uint64                 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`         // the last number given to a message or a timer
+	Sent          []*Sent                `protobuf:"bytes,6,rep,name=sent,proto3" json:"sent,omitempty"`
+	Count         uint64                 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"` // the last number given to a message or a timer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,16 +303,69 @@ func (x *ShardChange) GetOutgoing() []*Outgoing {
 	return nil
 }
 
-func (x *ShardChange) GetForwarded() uint64 {
+func (x *ShardChange) GetSent() []*Sent {
 	if x != nil {
-		return x.Forwarded
+		return x.Sent
 	}
-	return 0
+	return nil
 }
 
 func (x *ShardChange) GetCount() uint64 {
 	if x != nil {
 		return x.Count
+	}
+	return 0
+}
+
+// Sent says that the outbox's messages for one target have left, up to a number.
+type Sent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Through       uint64                 `protobuf:"varint,2,opt,name=through,proto3" json:"through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sent) Reset() {
+	*x = Sent{}
+	mi := &file_internal_records_keyed_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sent) ProtoMessage() {}
+
+func (x *Sent) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_keyed_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sent.ProtoReflect.Descriptor instead.
+func (*Sent) Descriptor() ([]byte, []int) {
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Sent) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Sent) GetThrough() uint64 {
+	if x != nil {
+		return x.Through
 	}
 	return 0
 }
@@ -331,7 +384,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_records_keyed_proto_msgTypes[4]
+	mi := &file_internal_records_keyed_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +396,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[4]
+	mi := &file_internal_records_keyed_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +409,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{4}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Arrival) GetMessage() *work.Message {
@@ -406,7 +459,7 @@ type Parts struct {
 
 func (x *Parts) Reset() {
 	*x = Parts{}
-	mi := &file_internal_records_keyed_proto_msgTypes[5]
+	mi := &file_internal_records_keyed_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +471,7 @@ func (x *Parts) String() string {
 func (*Parts) ProtoMessage() {}
 
 func (x *Parts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[5]
+	mi := &file_internal_records_keyed_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +484,7 @@ func (x *Parts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parts.ProtoReflect.Descriptor instead.
 func (*Parts) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{5}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Parts) GetId() []byte {
@@ -461,7 +514,7 @@ type Queued struct {
 
 func (x *Queued) Reset() {
 	*x = Queued{}
-	mi := &file_internal_records_keyed_proto_msgTypes[6]
+	mi := &file_internal_records_keyed_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +526,7 @@ func (x *Queued) String() string {
 func (*Queued) ProtoMessage() {}
 
 func (x *Queued) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[6]
+	mi := &file_internal_records_keyed_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +539,7 @@ func (x *Queued) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queued.ProtoReflect.Descriptor instead.
 func (*Queued) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{6}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Queued) GetNumber() uint64 {
@@ -532,7 +585,7 @@ type Outgoing struct {
 
 func (x *Outgoing) Reset() {
 	*x = Outgoing{}
-	mi := &file_internal_records_keyed_proto_msgTypes[7]
+	mi := &file_internal_records_keyed_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +597,7 @@ func (x *Outgoing) String() string {
 func (*Outgoing) ProtoMessage() {}
 
 func (x *Outgoing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[7]
+	mi := &file_internal_records_keyed_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +610,7 @@ func (x *Outgoing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outgoing.ProtoReflect.Descriptor instead.
 func (*Outgoing) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{7}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Outgoing) GetNumber() uint64 {
@@ -608,7 +661,7 @@ type KeyRecord struct {
 
 func (x *KeyRecord) Reset() {
 	*x = KeyRecord{}
-	mi := &file_internal_records_keyed_proto_msgTypes[8]
+	mi := &file_internal_records_keyed_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +673,7 @@ func (x *KeyRecord) String() string {
 func (*KeyRecord) ProtoMessage() {}
 
 func (x *KeyRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[8]
+	mi := &file_internal_records_keyed_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +686,7 @@ func (x *KeyRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRecord.ProtoReflect.Descriptor instead.
 func (*KeyRecord) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{8}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KeyRecord) GetKey() string {
@@ -677,7 +730,7 @@ type Hold struct {
 
 func (x *Hold) Reset() {
 	*x = Hold{}
-	mi := &file_internal_records_keyed_proto_msgTypes[9]
+	mi := &file_internal_records_keyed_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +742,7 @@ func (x *Hold) String() string {
 func (*Hold) ProtoMessage() {}
 
 func (x *Hold) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_records_keyed_proto_msgTypes[9]
+	mi := &file_internal_records_keyed_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +755,7 @@ func (x *Hold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hold.ProtoReflect.Descriptor instead.
 func (*Hold) Descriptor() ([]byte, []int) {
-	return file_internal_records_keyed_proto_rawDescGZIP(), []int{9}
+	return file_internal_records_keyed_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hold) GetUntil() int64 {
@@ -752,15 +805,18 @@ const file_internal_records_keyed_proto_rawDesc = "" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x16\n" +
 	"\x06ledger\x18\x03 \x01(\x03R\x06ledger\x12\x14\n" +
 	"\x05entry\x18\x04 \x01(\x03R\x05entry\x12\x14\n" +
-	"\x05index\x18\x05 \x01(\x05R\x05index\"\x87\x02\n" +
+	"\x05index\x18\x05 \x01(\x05R\x05index\"\x94\x02\n" +
 	"\vShardChange\x122\n" +
 	"\x05marks\x18\x01 \x03(\v2\x1c.geminga.records.ForwardMarkR\x05marks\x12\x14\n" +
 	"\x05ended\x18\x02 \x03(\x04R\x05ended\x12/\n" +
 	"\x06queued\x18\x03 \x03(\v2\x17.geminga.records.QueuedR\x06queued\x12\x12\n" +
 	"\x04done\x18\x04 \x03(\x04R\x04done\x125\n" +
-	"\boutgoing\x18\x05 \x03(\v2\x19.geminga.records.OutgoingR\boutgoing\x12\x1c\n" +
-	"\tforwarded\x18\x06 \x01(\x04R\tforwarded\x12\x14\n" +
-	"\x05count\x18\a \x01(\x04R\x05count\"\xb2\x01\n" +
+	"\boutgoing\x18\x05 \x03(\v2\x19.geminga.records.OutgoingR\boutgoing\x12)\n" +
+	"\x04sent\x18\x06 \x03(\v2\x15.geminga.records.SentR\x04sent\x12\x14\n" +
+	"\x05count\x18\a \x01(\x04R\x05count\"8\n" +
+	"\x04Sent\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x18\n" +
+	"\athrough\x18\x02 \x01(\x04R\athrough\"\xb2\x01\n" +
 	"\aArrival\x12/\n" +
 	"\amessage\x18\x01 \x01(\v2\x15.geminga.work.MessageR\amessage\x12,\n" +
 	"\x05parts\x18\x02 \x01(\v2\x16.geminga.records.PartsR\x05parts\x12\x12\n" +
@@ -809,42 +865,44 @@ func file_internal_records_keyed_proto_rawDescGZIP() []byte {
 	return file_internal_records_keyed_proto_rawDescData
 }
 
-var file_internal_records_keyed_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_internal_records_keyed_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_internal_records_keyed_proto_goTypes = []any{
 	(*Keyed)(nil),        // 0: geminga.records.Keyed
 	(*KeyedInput)(nil),   // 1: geminga.records.KeyedInput
 	(*ForwardMark)(nil),  // 2: geminga.records.ForwardMark
 	(*ShardChange)(nil),  // 3: geminga.records.ShardChange
-	(*Arrival)(nil),      // 4: geminga.records.Arrival
-	(*Parts)(nil),        // 5: geminga.records.Parts
-	(*Queued)(nil),       // 6: geminga.records.Queued
-	(*Outgoing)(nil),     // 7: geminga.records.Outgoing
-	(*KeyRecord)(nil),    // 8: geminga.records.KeyRecord
-	(*Hold)(nil),         // 9: geminga.records.Hold
-	(*work.Message)(nil), // 10: geminga.work.Message
-	(*work.Emit)(nil),    // 11: geminga.work.Emit
-	(*work.State)(nil),   // 12: geminga.work.State
-	(*work.Timer)(nil),   // 13: geminga.work.Timer
+	(*Sent)(nil),         // 4: geminga.records.Sent
+	(*Arrival)(nil),      // 5: geminga.records.Arrival
+	(*Parts)(nil),        // 6: geminga.records.Parts
+	(*Queued)(nil),       // 7: geminga.records.Queued
+	(*Outgoing)(nil),     // 8: geminga.records.Outgoing
+	(*KeyRecord)(nil),    // 9: geminga.records.KeyRecord
+	(*Hold)(nil),         // 10: geminga.records.Hold
+	(*work.Message)(nil), // 11: geminga.work.Message
+	(*work.Emit)(nil),    // 12: geminga.work.Emit
+	(*work.State)(nil),   // 13: geminga.work.State
+	(*work.Timer)(nil),   // 14: geminga.work.Timer
 }
 var file_internal_records_keyed_proto_depIdxs = []int32{
 	1,  // 0: geminga.records.Keyed.inputs:type_name -> geminga.records.KeyedInput
 	2,  // 1: geminga.records.ShardChange.marks:type_name -> geminga.records.ForwardMark
-	6,  // 2: geminga.records.ShardChange.queued:type_name -> geminga.records.Queued
-	7,  // 3: geminga.records.ShardChange.outgoing:type_name -> geminga.records.Outgoing
-	10, // 4: geminga.records.Arrival.message:type_name -> geminga.work.Message
-	5,  // 5: geminga.records.Arrival.parts:type_name -> geminga.records.Parts
-	10, // 6: geminga.records.Queued.message:type_name -> geminga.work.Message
-	5,  // 7: geminga.records.Queued.parts:type_name -> geminga.records.Parts
-	11, // 8: geminga.records.Outgoing.emit:type_name -> geminga.work.Emit
-	5,  // 9: geminga.records.Outgoing.parts:type_name -> geminga.records.Parts
-	12, // 10: geminga.records.KeyRecord.state:type_name -> geminga.work.State
-	13, // 11: geminga.records.KeyRecord.timers:type_name -> geminga.work.Timer
-	9,  // 12: geminga.records.KeyRecord.hold:type_name -> geminga.records.Hold
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	7,  // 2: geminga.records.ShardChange.queued:type_name -> geminga.records.Queued
+	8,  // 3: geminga.records.ShardChange.outgoing:type_name -> geminga.records.Outgoing
+	4,  // 4: geminga.records.ShardChange.sent:type_name -> geminga.records.Sent
+	11, // 5: geminga.records.Arrival.message:type_name -> geminga.work.Message
+	6,  // 6: geminga.records.Arrival.parts:type_name -> geminga.records.Parts
+	11, // 7: geminga.records.Queued.message:type_name -> geminga.work.Message
+	6,  // 8: geminga.records.Queued.parts:type_name -> geminga.records.Parts
+	12, // 9: geminga.records.Outgoing.emit:type_name -> geminga.work.Emit
+	6,  // 10: geminga.records.Outgoing.parts:type_name -> geminga.records.Parts
+	13, // 11: geminga.records.KeyRecord.state:type_name -> geminga.work.State
+	14, // 12: geminga.records.KeyRecord.timers:type_name -> geminga.work.Timer
+	10, // 13: geminga.records.KeyRecord.hold:type_name -> geminga.records.Hold
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_keyed_proto_init() }
@@ -858,7 +916,7 @@ func file_internal_records_keyed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_records_keyed_proto_rawDesc), len(file_internal_records_keyed_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,6 +31,37 @@ type avroFormat struct {
 }
 
 func parseAvro(s Schema) (format, error) {
+	root, err := new(preparer).parse(s)
+	if err != nil {
+		return nil, err
+	}
+	f := avroFormat{encoding: s.Type, root: root}
+	if f.spelling, err = json.Marshal(root); err != nil {
+		return nil, err
+	}
+	return f, (&defaulter{budget: maxDefaults}).restore(root)
+}
+
+// AvroOfType parses the schema that a Go type gives itself. Unlike [Parse] it
+// keeps the defaults, which must then be valid, since they are read into values.
+func AvroOfType(text string) (avro.Schema, error) {
+	return (&preparer{ofType: true}).parse(Schema{Type: Avro, Data: []byte(text)})
+}
+
+// ResolveAvro returns the schema by which reader, from [AvroOfType], decodes what
+// was written with a topic's schema.
+func ResolveAvro(reader avro.Schema, writer string) (avro.Schema, error) {
+	d, err := Parse(Schema{Type: Avro, Data: []byte(writer)})
+	if err != nil {
+		return nil, err
+	}
+	if err := (avroFormat{root: reader}).reads(d.format); err != nil {
+		return nil, err
+	}
+	return avro.NewSchemaCompatibility().Resolve(reader, d.format.(avroFormat).root)
+}
+
+func (p *preparer) parse(s Schema) (avro.Schema, error) {
 	if !json.Valid(s.Data) {
 		return nil, fmt.Errorf("the definition of a schema of type %s must be an Avro schema, in JSON", s.Type)
 	}
@@ -43,7 +74,7 @@ func parseAvro(s Schema) (format, error) {
 	if deeperThan(tree, MaxDepth) {
 		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", MaxDepth)
 	}
-	if err := new(preparer).prepare(tree); err != nil {
+	if err := p.prepare(tree); err != nil {
 		return nil, err
 	}
 	prepared, err := json.Marshal(tree)
@@ -55,11 +86,7 @@ func parseAvro(s Schema) (format, error) {
 	if err != nil {
 		return nil, errors.New(unescaped(err.Error()))
 	}
-	f := avroFormat{encoding: s.Type, root: root}
-	if f.spelling, err = json.Marshal(root); err != nil {
-		return nil, err
-	}
-	return f, (&defaulter{budget: maxDefaults}).restore(root)
+	return root, nil
 }
 
 func (f avroFormat) canonical() ([]byte, error) { return f.spelling, nil }
@@ -89,7 +116,11 @@ var keywords = []string{"type", "items", "values", "fields", "symbols", "aliases
 
 // A preparer counts a definition's members, drops its documentation, escapes its names
 // and sets its fields' defaults aside.
-type preparer struct{ members int }
+type preparer struct {
+	members int
+	// ofType leaves the defaults where they are.
+	ofType bool
+}
 
 func (p *preparer) prepare(tree any) error {
 	var children []any
@@ -114,11 +145,15 @@ func (p *preparer) prepare(tree any) error {
 		symbols, _ := node["symbols"].([]any)
 		aliases, _ := node["aliases"].([]any)
 		p.members += len(fields) + len(symbols) + len(aliases)
-		for _, field := range fields {
-			setDefaultAside(field)
+		if !p.ofType {
+			for _, field := range fields {
+				setDefaultAside(field)
+			}
+		} else if err := refuseDollars(fields, symbols); err != nil {
+			return err
 		}
 		for _, key := range naming {
-			if value, ok := node[key]; ok {
+			if value, ok := node[key]; ok && (key != "default" || !p.ofType) {
 				node[key] = escapeNames(value)
 			}
 		}

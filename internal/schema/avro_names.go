@@ -1,6 +1,10 @@
 package schema
 
-import "strings"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // dollar stands for "$" in the names that the library sees. Java names nested
 // classes with one, and Pulsar accepts that. The library refuses it, unless its
@@ -24,6 +28,19 @@ func escapeNames(tree any) any {
 		}
 	}
 	return tree
+}
+
+// refuseDollars is for names that meet a Go type's tags and values, which are not escaped.
+func refuseDollars(fields, symbols []any) error {
+	for _, name := range slices.Concat(fields, symbols) {
+		if field, ok := name.(map[string]any); ok {
+			name = field["name"]
+		}
+		if text, _ := name.(string); strings.Contains(text, "$") {
+			return fmt.Errorf(`the field or symbol %q has a "$", which only types and namespaces may have; rename it, and keep a field's old name as an alias`, text)
+		}
+	}
+	return nil
 }
 
 // unescaped returns text with its names as the definition has them.

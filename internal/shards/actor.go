@@ -14,8 +14,13 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
-// maxSleep bounds an alarm, so that timers follow a clock that is set forward.
-const maxSleep = time.Minute
+const (
+	// maxSleep bounds an alarm, so that timers follow a clock that is set forward.
+	maxSleep = time.Minute
+	// A snapshot copies both boxes, whose messages will mostly be gone in a moment.
+	// So it waits for this many times their size in events.
+	eventsPerSnapshot = 4
+)
 
 // Config says which shard to run.
 type Config struct {
@@ -39,6 +44,8 @@ type shard struct {
 	rows   *persistence.Reader
 	settle func()
 	alarm  *kit.Alarm
+	// written counts the bytes of the events since the last snapshot.
+	written int
 
 	outbox *forward.Forwarder
 	feeds  map[uint64]*feed // by the incarnation of the partition that each reads
@@ -56,6 +63,7 @@ func (a *shard) Start(h *kit.Host) {
 		id := identity{incarnation: key.Incarnation, firstTurn: rand.Uint64()}
 		id.actor, id.index = a.cfg.Ref.Name.ShardOf()
 		id.ended = func(incarnation uint64) bool { return a.cfg.Broker.Catalog.View().Ended(incarnation) }
+		a.written = stored.replayed
 		a.core = newCore(id, defaultLimits, stored, now())
 		// A shard is always due, so whichever node gets its bundle starts it.
 		a.writer.Commit(persistence.Write{Due: new(time.UnixMilli(1))}, nil)
@@ -117,13 +125,19 @@ func (a *shard) flush() {
 	a.core.tick(now())
 	a.perform()
 	for _, w := range a.core.takeWrites() {
+		a.written += len(w.Event)
 		a.writer.Commit(w.Write, func() {
 			a.core.landed(w, now())
 			a.perform()
 			a.settle()
 		})
 	}
-	a.writer.Compact(a.core.snapshot)
+	if a.written >= eventsPerSnapshot*(a.core.inboxBytes+a.core.outboxSize.bytes) {
+		a.writer.Compact(func() []byte {
+			a.written = 0
+			return a.core.snapshot()
+		})
+	}
 	if at := a.core.wakeAt(); at != never.at {
 		a.alarm.Set(time.UnixMilli(min(at, now()+maxSleep.Milliseconds())))
 	}
@@ -146,9 +160,14 @@ func (a *shard) perform() {
 				func(page wakePage) { a.core.scanned(page.due, page.next) })
 		case emit:
 			actor := a.core.actor
-			apart(a, func(ctx context.Context) (kit.Done, error) {
+			kit.Go(a.host, func(ctx context.Context) (kit.Done, error) {
 				return kit.Done{}, sendOut(ctx, a.outbox, a.rows, actor, e.outgoing)
-			}, func(kit.Done) { a.core.emitted(e.outgoing) })
+			}, func(_ kit.Done, err error) {
+				a.core.emitted(e.outgoing, err, now())
+				a.settle()
+			})
+		case warn:
+			a.host.Log().Warn("a topic refuses a keyed actor's emits, and the shard keeps trying", "at", e.Topic, "cause", e.Cause)
 		}
 	}
 }

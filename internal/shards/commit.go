@@ -23,6 +23,9 @@ func (s *core) commit(t *turn, result *work.Result) {
 	done, failure := min(int(result.Done), events), result.Failure
 	change := &records.ShardChange{Count: s.count}
 	k.careful = false
+	if refusal := s.noRoom(result.Emits...); refusal != nil && done > 0 {
+		done, failure = 0, refusal
+	}
 	if done > 0 {
 		timers := s.timersAfter(t, result, change)
 		switch {
@@ -40,9 +43,6 @@ func (s *core) commit(t *turn, result *work.Result) {
 		s.fail(t, failure, change)
 	}
 	s.record(change)
-	if len(change.Outgoing) > 0 {
-		s.then(func() { s.durable = change.Count })
-	}
 	s.store(k, r, before)
 }
 
@@ -92,6 +92,9 @@ func (s *core) post(o *records.Outgoing, change *records.ShardChange) {
 // fail concerns the turn's timer, or else what is now the key's first message.
 func (s *core) fail(t *turn, f *work.Failure, change *records.ShardChange) {
 	r := t.record
+	if f.DeadLetterTopic != "" {
+		f = cmp.Or(s.noRoom(&work.Emit{Topic: f.DeadLetterTopic}), f)
+	}
 	s.lastCause = f.Cause
 	if f.DeadLetterTopic == "" {
 		hold := &records.Hold{Until: s.now + min(max(f.RetryAfter, 0), latest), Failures: r.Hold.GetFailures(), Cause: f.Cause, Timer: t.timer.GetName()}

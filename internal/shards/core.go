@@ -6,6 +6,7 @@ import (
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/forward"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/topics"
@@ -18,13 +19,18 @@ type limits struct {
 	boxMessages, boxBytes int
 	// No more turns begin while those that are out hold turnBytes of records.
 	turnBytes int
+	// recentBytes of the rows that were written last stay in memory.
+	recentBytes int
 	// page is how many keys are read, or woken, at once.
 	page int
 	// A turn has up to this many messages and bytes, or one larger message.
 	batchMessages, batchBytes int
 }
 
-var defaultLimits = limits{boxMessages: 16_384, boxBytes: 4 << 20, turnBytes: 4 << 20, page: 512, batchMessages: 64, batchBytes: 256 << 10}
+var defaultLimits = limits{
+	boxMessages: 16_384, boxBytes: 4 << 20, turnBytes: 4 << 20, recentBytes: 512 << 10,
+	page: 512, batchMessages: 64, batchBytes: 256 << 10,
+}
 
 // An identity is what a core is told of itself.
 type identity struct {
@@ -58,6 +64,7 @@ type core struct {
 	ready, suspects []*key
 	trial           *key // the suspect that has its turn
 	loading         bool
+	recent          recent
 	// unseen is at or before every wake that has not reached its key.
 	unseen   wake
 	scanning bool
@@ -70,14 +77,19 @@ type core struct {
 
 	// durable is the last number that the outbox may send.
 	durable uint64
-	sending bool
+	// couriers are by target, and so are those of them that are blocked.
+	couriers, blocked map[string]*courier
+	due, resting      []*courier
+	sends             int
 }
 
 func newCore(id identity, l limits, stored *state, now int64) *core {
 	s := &core{
-		identity: id, limits: l, state: stored, now: now, durable: stored.count,
+		identity: id, limits: l, state: stored, now: now,
 		keys: map[keyID]*key{}, turns: map[uint64]*turn{}, lastTurn: id.firstTurn,
+		couriers: map[string]*courier{}, blocked: map[string]*courier{},
 	}
+	s.release(stored.outgoing())
 	s.enqueue(stored.queued())
 	return s
 }
@@ -97,8 +109,10 @@ type (
 		now   int64
 		limit int
 	}
-	// emit sends the start of the outbox, and is answered with emitted.
+	// emit sends the start of one target's queue, and is answered with emitted.
 	emit struct{ outgoing []*records.Outgoing }
+	// warn logs a target that stays blocked.
+	warn forward.Blockage
 )
 
 func (send) isEffect()    {}
@@ -107,6 +121,7 @@ func (unwatch) isEffect() {}
 func (load) isEffect()    {}
 func (scan) isEffect()    {}
 func (emit) isEffect()    {}
+func (warn) isEffect()    {}
 
 func (s *core) do(e effect) { s.effects = append(s.effects, e) }
 
@@ -151,7 +166,7 @@ func (s *core) tick(now int64) {
 	s.admit()
 	s.startScan()
 	s.startLoad()
-	s.startEmit()
+	s.startEmits()
 }
 
 // wakeAt returns when tick next has work, though nothing else happens.
@@ -163,11 +178,14 @@ func (s *core) wakeAt() int64 {
 	if len(s.waiting) > 0 {
 		at = min(at, s.waiting[0].until)
 	}
+	for _, c := range s.resting {
+		at = min(at, c.retryAt)
+	}
 	return at
 }
 
 func (s *core) status() Status {
-	status := Status{Workers: len(s.workers), Turns: len(s.turns), Inbox: len(s.inbox), Outbox: len(s.outbox), Cause: s.lastCause}
+	status := Status{Workers: len(s.workers), Turns: len(s.turns), Inbox: len(s.inbox), Outbox: s.outboxSize.messages, Cause: s.lastCause, Blocked: s.blockages()}
 	for _, k := range s.keys {
 		if k.phase == held {
 			status.Held++

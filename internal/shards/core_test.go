@@ -8,6 +8,7 @@ import (
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/mesh"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/wire"
@@ -171,6 +172,70 @@ func TestFullBoxesHoldBackWhatWouldFillThem(t *testing.T) {
 	require.Equal(t, 3, w.sources[0].confirmed)
 	require.False(t, w.core.loading, "no turn begins while the outbox is full")
 	require.Len(t, w.offers(), 1)
+}
+
+func TestATargetThatRefusesHoldsOnlyItsEmitsAndThenTheirKeys(t *testing.T) {
+	l := defaultLimits
+	l.boxMessages = 4
+	w := newWorld(t, 0, l, 1)
+	w.refuses = func(topic string) bool { return topic == "full" }
+	w.join(8)
+	// A key emits its payload to the topic of its own name.
+	serve := func() {
+		for w.quiesce(); len(w.turns) > 0; w.quiesce() {
+			w.answer(0, func(turn *work.Turn) *work.Result {
+				return &work.Result{Done: 1, Emits: []*work.Emit{{Topic: turn.Key, Payload: turn.Messages[0].Payload}}}
+			})
+		}
+	}
+	send := func(key string, n int) (sent []string) {
+		for i := range n {
+			sent = append(sent, fmt.Sprint(i))
+			w.publish(0, key, sent[i], 1)
+			serve()
+		}
+		return sent
+	}
+	received := func(topic string) (payloads []string) {
+		for _, m := range w.messages(topic) {
+			payloads = append(payloads, string(m.Payload))
+		}
+		return payloads
+	}
+	refused := send("full", 5)
+	require.Equal(t, send("free", 20), received("free"))
+	status := w.core.status()
+	require.Len(t, status.Blocked, 1)
+	require.Equal(t, []any{"full", 3, 1}, []any{status.Blocked[0].Topic, status.Blocked[0].Waiting, status.Held})
+	require.Contains(t, w.read("full").Cause, errRefused.Error())
+	require.Zero(t, w.read("full").Failures)
+
+	w.refuses = nil
+	w.now += noRoomPause
+	serve()
+	require.Equal(t, refused, received("full"))
+	require.Empty(t, w.core.status().Blocked)
+}
+
+func TestATopicAndItsFirstPartitionShareAQueue(t *testing.T) {
+	w := newWorld(t, 0, defaultLimits, 1)
+	w.refuses = func(topic string) bool { return topic == "out" }
+	w.join(1)
+	w.publish(0, "k", "x", 1)
+	w.quiesce()
+	w.answer(0, with(&work.Result{Done: 1, Emits: []*work.Emit{{Topic: "out"}, {Topic: "out-partition-0"}, {Topic: "out-partition-10"}}}))
+	w.quiesce()
+	require.Empty(t, w.messages("out-partition-0"))
+	require.Len(t, w.messages("out-partition-10"), 1)
+}
+
+func TestResultsCrossNodesAsAWorkersFrame(t *testing.T) {
+	sent := &work.Result{Turn: 7, State: &work.State{}, Emits: []*work.Emit{{Topic: "out", Key: "\xff"}}}
+	data, err := mesh.Encode(Results{Frame: FrameOf(sent)})
+	require.NoError(t, err)
+	var got Results
+	require.NoError(t, mesh.Decode(data, &got))
+	require.Equal(t, []*work.Result{sent}, got.Frame.results)
 }
 
 func TestAnInputThatTheShardDoesNotKnowWaitsAndOneThatIsRemovedIsSetAside(t *testing.T) {

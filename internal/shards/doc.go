@@ -17,6 +17,8 @@
 //   - A key's messages from one input partition are handled in order, and its emits
 //     reach each topic in order.
 //   - A failure holds its own key alone, until that key's messages fill the inbox.
+//   - A topic that refuses emits holds only those. Once they fill their share of the
+//     outbox, it also holds the keys that would add more, as a failure does.
 //
 // A crash loses the turns that were not committed, which are then handed out again.
 package shards

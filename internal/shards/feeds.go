@@ -123,14 +123,11 @@ func (a *shard) startFeed(k catalog.Keyed, s share) *feed {
 
 func (a *shard) status() Status {
 	status := a.core.status()
-	if b := a.outbox.Blocked(); b != nil {
-		status.Blocked = append(status.Blocked, Blocked{Blockage: *b})
-	}
 	for _, f := range a.feeds {
 		if b := f.forwarder.Blocked(); b != nil {
-			status.Blocked = append(status.Blocked, Blocked{f.partition, *b})
+			status.Blocked = append(status.Blocked, Blocked{Input: f.partition, Blockage: *b})
 		}
 	}
-	slices.SortFunc(status.Blocked, func(a, b Blocked) int { return cmp.Compare(a.Input, b.Input) })
+	slices.SortStableFunc(status.Blocked, func(a, b Blocked) int { return cmp.Compare(a.Input, b.Input) })
 	return status
 }

@@ -63,11 +63,12 @@ func (s *core) moveOn(k *key) {
 
 // store writes a key's record, whose wake was at before.
 func (s *core) store(k *key, r *records.KeyRecord, before int64) {
-	if r.State == nil && len(r.Timers) == 0 && r.Hold == nil {
-		s.put(keyRow(k.id), nil)
-	} else {
-		s.put(keyRow(k.id), records.Encode(r))
+	var row []byte
+	if r.State != nil || len(r.Timers) > 0 || r.Hold != nil {
+		row = records.Encode(r)
 	}
+	s.put(keyRow(k.id), row)
+	s.recent.put(k.id, row, s.recentBytes)
 	at := wakeOf(r)
 	if at != before && before != 0 {
 		s.put(wake{before, k.id}.row(), nil)

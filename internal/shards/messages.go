@@ -21,11 +21,30 @@ type Join struct {
 	Window int
 }
 
-// Results end turns. Frame is a work.FromWorker, whose results are within their
-// limits and name topics in full, and partitions where there are any.
+// Results end turns. They are within their limits, and name topics in full, and
+// partitions where there are any.
 type Results struct {
 	Worker kit.PID
-	Frame  []byte
+	Frame  ResultFrame
+}
+
+// A ResultFrame is encoded only to cross nodes. The shard takes its results over.
+type ResultFrame struct{ results []*work.Result }
+
+// FrameOf returns a frame of results.
+func FrameOf(results ...*work.Result) ResultFrame { return ResultFrame{results} }
+
+// MarshalBinary returns a work.FromWorker.
+func (f ResultFrame) MarshalBinary() ([]byte, error) {
+	return (&work.FromWorker{Results: f.results}).MarshalVT()
+}
+
+// UnmarshalBinary reads what MarshalBinary has returned.
+func (f *ResultFrame) UnmarshalBinary(data []byte) error {
+	var frame work.FromWorker
+	err := frame.UnmarshalVT(data)
+	f.results = frame.Results
+	return err
 }
 
 // Trying says that the worker now has a Trial, and no other. Only from then on is
@@ -92,8 +111,9 @@ type Status struct {
 	Blocked []Blocked `json:"blocked,omitempty"`
 }
 
-// A Blocked forwarder reads the partition Input, or else the outbox.
+// A Blocked forwarder reads the partition Input, or else has Waiting emits for its topic.
 type Blocked struct {
-	Input string `json:"input,omitempty"`
+	Input   string `json:"input,omitempty"`
+	Waiting int    `json:"waiting,omitempty"`
 	forward.Blockage
 }

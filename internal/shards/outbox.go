@@ -1,93 +1,163 @@
 package shards
 
 import (
-	"context"
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/geminga-mq/geminga/internal/forward"
-	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
-	"github.com/geminga-mq/geminga/internal/wire"
-	"github.com/geminga-mq/geminga/topics"
+	"github.com/geminga-mq/geminga/internal/work"
 )
 
-func (s *core) outboxIsFull() bool {
-	return len(s.outbox) >= s.boxMessages || s.outboxBytes >= s.boxBytes
+const (
+	// maxSends is how many targets a shard sends to at once.
+	maxSends = 64
+	// A send is cut so that it is one request, which a target takes or refuses whole.
+	sendMessages, sendBytes = 1024, 448 << 10
+	// The pauses before a refused send is tried again, and a key that found no
+	// room, in milliseconds.
+	firstPause, lastPause, noRoomPause = 20, 1000, 2000
+	// maxShown is how many blocked targets a Status names.
+	maxShown = 16
+)
+
+// targetOf names the queue of a topic. A topic shares it with its first partition,
+// which gets its messages if it turns out to have partitions. In two queues, a
+// later number could get there first, and the earlier would be dropped.
+func targetOf(topic string) string { return strings.TrimSuffix(topic, "-partition-0") }
+
+// A courier looks after a target while that has durable messages in the outbox.
+//
+// Invariant: it is in due, or in resting, or has a send under way.
+type courier struct {
+	target string
+	// blocked is set if the last send was refused.
+	blocked        *forward.Blockage
+	pause, retryAt int64
 }
 
-// startEmit sends only what is durable: a turn that is run again may emit
-// something else under the same numbers.
-func (s *core) startEmit() {
-	if s.sending {
+// outboxIsFull stops all turns. Blocked targets have a box to themselves, which
+// they can overfill only with what was committed before their first refusal.
+func (s *core) outboxIsFull() bool {
+	all := s.outboxSize
+	return s.fills(all, 1) && (s.fills(all, 2) || s.fills(all.minus(s.blockedSize()), 1))
+}
+
+func (l limits) fills(v volume, boxes int) bool {
+	return v.messages >= boxes*l.boxMessages || v.bytes >= boxes*l.boxBytes
+}
+
+func (s *core) blockedSize() (sum volume) {
+	for target := range s.blocked {
+		sum = sum.plus(s.outbox[target].volume)
+	}
+	return sum
+}
+
+// noRoom returns a failure that holds a key, if those of its emits that are for
+// blocked targets would fill their box.
+func (s *core) noRoom(emits ...*work.Emit) *work.Failure {
+	if len(s.blocked) == 0 {
+		return nil
+	}
+	var (
+		at   *courier
+		more volume
+	)
+	for _, e := range emits {
+		if c := s.blocked[targetOf(e.Topic)]; c != nil {
+			at, more = c, more.plus(volume{1, e.SizeVT()})
+		}
+	}
+	if at == nil || !s.fills(more.plus(s.blockedSize()), 1) {
+		return nil
+	}
+	cause := fmt.Sprintf("emit to %s: no more can wait in the outbox: %.800s", at.blocked.Topic, at.blocked.Cause)
+	return &work.Failure{Cause: cause, Declined: true, RetryAfter: noRoomPause}
+}
+
+// release lets messages leave that are now durable. None may before: a turn that
+// is run again can emit something else under the same numbers.
+func (s *core) release(outgoing []*records.Outgoing) {
+	for _, o := range outgoing {
+		s.durable = max(s.durable, o.Number)
+		if target := targetOf(o.Emit.Topic); s.couriers[target] == nil {
+			s.couriers[target] = &courier{target: target}
+			s.due = append(s.due, s.couriers[target])
+		}
+	}
+}
+
+func (s *core) startEmits() {
+	s.resting = slices.DeleteFunc(s.resting, func(c *courier) bool {
+		if c.retryAt <= s.now {
+			s.due = append(s.due, c)
+		}
+		return c.retryAt <= s.now
+	})
+	for ; s.sends < maxSends && len(s.due) > 0; s.sends++ {
+		c := s.due[0]
+		s.due[0], s.due = nil, s.due[1:]
+		queue, most := s.outbox[c.target].list, sendMessages
+		if c.blocked != nil {
+			most = 1 // That is enough to learn whether it still refuses.
+		}
+		n, size := 1, queue[0].SizeVT()
+		for ; n < min(len(queue), most) && queue[n].Number <= s.durable; n++ {
+			if size += queue[n].SizeVT(); size > sendBytes {
+				break
+			}
+		}
+		s.do(emit{slices.Clone(queue[:n])})
+	}
+}
+
+// emitted takes the outcome of an emit.
+func (s *core) emitted(outgoing []*records.Outgoing, refusal error, now int64) {
+	s.now, s.sends = now, s.sends-1
+	topic := outgoing[0].Emit.Topic
+	c := s.couriers[targetOf(topic)]
+	if refusal != nil {
+		s.block(c, topic, refusal)
 		return
 	}
-	n := 0
-	for n < len(s.outbox) && s.outbox[n].Number <= s.durable {
-		n++
-	}
-	if s.sending = n > 0; s.sending {
-		s.do(emit{slices.Clone(s.outbox[:n])})
-	}
-}
-
-func (s *core) emitted(outgoing []*records.Outgoing) {
-	s.sending = false
-	s.record(&records.ShardChange{Forwarded: outgoing[len(outgoing)-1].Number})
+	c.blocked, c.pause = nil, 0
+	delete(s.blocked, c.target)
+	s.record(&records.ShardChange{Sent: []*records.Sent{{Target: c.target, Through: outgoing[len(outgoing)-1].Number}}})
 	for _, o := range outgoing {
 		s.deleteParts(o.Parts)
 	}
-}
-
-// A sender is a forward.Forwarder.
-type sender interface {
-	Send(context.Context, []forward.Message) error
-}
-
-// sendOut performs an emit. It waits.
-func sendOut(ctx context.Context, to sender, from table, actor names.Keyed, outgoing []*records.Outgoing) error {
-	var (
-		messages = make([]forward.Message, 0, len(outgoing))
-		parsed   = map[string]names.Topic{}
-		producer = actor.Subscription()
-	)
-	for _, o := range outgoing {
-		e := o.Emit
-		if _, known := parsed[e.Topic]; !known {
-			name, err := names.ParseTopic(e.Topic)
-			if err != nil {
-				return fmt.Errorf("read the outbox: %w", err)
-			}
-			parsed[e.Topic] = name
-		}
-		m := forward.Message{To: parsed[e.Topic], Forwarded: topics.Forwarded{Sequence: topics.Sequence{Entry: int64(o.Number)}}}
-		if o.DeadLetter {
-			m.Keep = names.DeadLetterSubscription
-		}
-		if o.Parts == nil {
-			m.Header, m.Data = wire.Compose(producer, int64(o.Number), wire.Single{
-				Key: e.Key, Payload: e.Payload, Properties: e.Properties, PublishTime: o.PublishTime, EventTime: e.EventTime, DeliverAt: e.DeliverAt,
-			})
-			messages = append(messages, m)
-		}
-		// Parts can be large, so each leaves before the next is read.
-		for i := range o.Parts.GetCount() {
-			part, err := from.Row(partRow(o.Parts, i))
-			if err != nil {
-				return err
-			}
-			if part == nil {
-				continue
-			}
-			m.Sequence.Index = int32(i)
-			if m.Header, m.Data, err = wire.Annotate(part, e.Properties); err != nil {
-				return fmt.Errorf("read a stored part: %w", err)
-			}
-			if err := to.Send(ctx, append(messages, m)); err != nil {
-				return err
-			}
-			messages = nil
-		}
+	if rest := s.outbox[c.target]; rest != nil && rest.list[0].Number <= s.durable {
+		s.due = append(s.due, c)
+	} else {
+		delete(s.couriers, c.target)
 	}
-	return to.Send(ctx, messages)
+}
+
+func (s *core) block(c *courier, topic string, cause error) {
+	if c.blocked == nil {
+		c.blocked, s.blocked[c.target] = &forward.Blockage{Since: time.UnixMilli(s.now)}, c
+	}
+	c.blocked.Topic, c.blocked.Cause = topic, cause.Error()
+	// Most refusals pass by themselves, so the log hears only of one that lasts.
+	if c.pause < lastPause && 2*c.pause >= lastPause {
+		s.do(warn(*c.blocked))
+	}
+	c.pause = min(max(2*c.pause, firstPause), lastPause)
+	c.retryAt, s.resting = s.now+c.pause, append(s.resting, c)
+}
+
+// blockages lists the targets that have been blocked the longest.
+func (s *core) blockages() (list []Blocked) {
+	couriers := slices.SortedFunc(maps.Values(s.blocked), func(a, b *courier) int {
+		return cmp.Or(a.blocked.Since.Compare(b.blocked.Since), cmp.Compare(a.target, b.target))
+	})
+	for _, c := range couriers[:min(len(couriers), maxShown)] {
+		list = append(list, Blocked{Blockage: *c.blocked, Waiting: s.outbox[c.target].messages})
+	}
+	return list
 }

@@ -135,6 +135,7 @@ func (s *simulation) check() {
 			s.t.Fatalf("a key in phase %d has %d turns", k.phase, turns[k])
 		}
 	}
+	require.Len(s.t, c.couriers, len(c.due)+len(c.resting)+c.sends)
 	for _, w := range c.workers {
 		require.LessOrEqual(s.t, w.turns, w.window)
 	}
@@ -143,6 +144,7 @@ func (s *simulation) check() {
 // finish lets everything succeed, with no restart that could hide a lost wake.
 func (s *simulation) finish() {
 	s.join(4)
+	s.refuses = nil
 	for round := 0; ; round++ {
 		require.Less(s.t, round, 10_000, "the work never ends")
 		s.quiesce()
@@ -201,15 +203,16 @@ func (s *simulation) audit() {
 func TestEachMessageTakesEffectOnceWhateverFails(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			small := limits{boxMessages: 3 + int(seed%20), boxBytes: 1 << 20, turnBytes: 2000, page: 1 + int(seed%4), batchMessages: 3, batchBytes: 1 << 10}
+			small := limits{boxMessages: 3 + int(seed%20), boxBytes: 1 << 20, turnBytes: 2000, recentBytes: int(seed%3) * 1000, page: 1 + int(seed%4), batchMessages: 3, batchBytes: 1 << 10}
 			s := &simulation{world: newWorld(t, seed, small, simSources), sent: map[string][]string{}}
+			s.refuses = func(string) bool { return s.random.Uint64N(8) < seed%5 }
 			for range 1500 {
 				s.step()
 			}
 			s.finish()
 			s.audit()
 			require.Empty(t, s.core.keys)
-			require.Zero(t, s.core.inboxBytes+s.core.outboxBytes)
+			require.Zero(t, s.core.inboxBytes+s.core.outboxSize.bytes+len(s.core.outbox)+len(s.core.couriers)+len(s.core.blocked))
 
 			// A restart finds the wakes that a reset has left behind.
 			s.restart()

@@ -34,26 +34,41 @@ func parseRecord(value []byte) (*records.KeyRecord, error) {
 }
 
 func (e load) perform(t table) ([]found, error) {
-	keys := make([][]byte, len(e.wanted))
-	for i, w := range e.wanted {
-		keys[i] = keyRow(w.id)
-	}
 	var (
-		founds = make([]found, 0, len(keys))
+		founds = make([]found, 0, len(e.wanted))
 		size   int
 		failed error
 	)
-	err := t.Lookup(keys, func(value []byte) bool {
+	add := func(row []byte) (more bool) {
 		var f found
 		if first := e.wanted[len(founds)].first; first.GetParts() != nil {
 			f, failed = joinParts(t, first)
 		}
 		if failed == nil {
-			f.record, failed = parseRecord(value)
+			f.record, failed = parseRecord(row)
 		}
-		founds, size = append(founds, f), size+len(value)+f.joined.SizeVT()
+		founds, size = append(founds, f), size+len(row)+f.joined.SizeVT()
 		return failed == nil && size < maxReadBytes
-	})
+	}
+	// addKnown goes on to the next key that must be read.
+	addKnown := func() (more bool) {
+		for len(founds) < len(e.wanted) && e.wanted[len(founds)].known {
+			if !add(e.wanted[len(founds)].row) {
+				return false
+			}
+		}
+		return len(founds) < len(e.wanted)
+	}
+	if !addKnown() {
+		return founds, failed
+	}
+	var keys [][]byte
+	for _, w := range e.wanted {
+		if !w.known {
+			keys = append(keys, keyRow(w.id))
+		}
+	}
+	err := t.Lookup(keys, func(row []byte) bool { return add(row) && addKnown() })
 	return founds, cmp.Or(err, failed)
 }
 

@@ -15,6 +15,9 @@ type wanted struct {
 	era int
 	// first is nil if the key had no message.
 	first *records.Queued
+	// row is the record as it is stored, if known is set.
+	row   []byte
+	known bool
 
 	key *key // not for the reader
 }
@@ -55,6 +58,7 @@ func (s *core) startLoad() {
 		k := (*queue)[0]
 		(*queue)[0], *queue, k.phase = nil, (*queue)[1:], loading
 		w := wanted{id: k.id, era: k.era, key: k}
+		w.row, w.known = s.recent.get(k.id)
 		if len(k.queue) > 0 {
 			w.first = k.queue[0]
 		}

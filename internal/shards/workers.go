@@ -84,11 +84,7 @@ func (s *core) takeBack(id uint64) bool {
 }
 
 func (s *core) results(msg Results) {
-	var frame work.FromWorker
-	if err := frame.UnmarshalVT(msg.Frame); err != nil {
-		panic(err) // The session has encoded it.
-	}
-	for _, result := range frame.Results {
+	for _, result := range msg.Frame.results {
 		if t := s.turns[result.Turn]; t != nil && t.worker.pid == msg.Worker && s.takeBack(result.Turn) {
 			t.key.losses = 0
 			s.commit(t, result)

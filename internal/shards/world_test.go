@@ -3,6 +3,7 @@ package shards
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -45,6 +46,8 @@ type world struct {
 	holdTrials bool
 
 	targets map[string]*target
+	// refuses, if set, is asked before each message that a target gets.
+	refuses func(topic string) bool
 }
 
 type source struct {
@@ -123,7 +126,7 @@ func (w *world) answer(i int, handle func(*work.Turn) *work.Result) {
 	w.turns = slices.Delete(w.turns, i, i+1)
 	result := handle(turn.Turn)
 	result.Turn = turn.Id
-	w.core.handle(Results{Worker: turn.worker, Frame: records.Encode(&work.FromWorker{Results: []*work.Result{result}})}, kit.PID{}, w.now)
+	w.core.handle(Results{Worker: turn.worker, Frame: FrameOf(result)}, kit.PID{}, w.now)
 }
 
 // flush does what the actor's does.
@@ -172,8 +175,11 @@ func (w *world) perform() {
 			})
 		case emit:
 			w.tasks = append(w.tasks, func() func() {
-				require.NoError(w.t, sendOut(w.t.Context(), w, &w.disk, testActor, e.outgoing))
-				return func() { w.core.emitted(e.outgoing) }
+				err := sendOut(w.t.Context(), w, &w.disk, testActor, e.outgoing)
+				if err != nil {
+					require.ErrorIs(w.t, err, errRefused)
+				}
+				return func() { w.core.emitted(e.outgoing, err, w.now) }
 			})
 		}
 	}
@@ -201,9 +207,14 @@ func (w *world) receive(letter send) {
 	}
 }
 
-// Send takes emits as topics do.
-func (w *world) Send(_ context.Context, messages []forward.Message) error {
+var errRefused = errors.New("the topic is over its quota")
+
+// Try takes emits as topics do.
+func (w *world) Try(_ context.Context, messages []forward.Message) error {
 	for _, m := range messages {
+		if w.refuses != nil && w.refuses(m.To.Local) {
+			return errRefused
+		}
 		if w.targets[m.To.Local] == nil {
 			w.targets[m.To.Local] = &target{marks: topics.Marks{}}
 		}

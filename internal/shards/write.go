@@ -11,16 +11,24 @@ const maxWriteSize = 512 << 10
 // A write is one atomic change, and what waits for it.
 type write struct {
 	persistence.Write
-	size int
-	then []func()
+	// change becomes the event when the write is cut.
+	change *records.ShardChange
+	size   int
+	then   []func()
 }
 
 // record applies a change, and adds it to the next write.
 func (s *core) record(c *records.ShardChange) {
 	s.apply(c)
-	data := records.Encode(c)
-	s.next.Event = append(s.next.Event, data...)
-	s.next.size += len(data)
+	if s.next.change == nil {
+		s.next.change = new(records.ShardChange)
+	}
+	all := s.next.change
+	all.Marks, all.Ended = append(all.Marks, c.Marks...), append(all.Ended, c.Ended...)
+	all.Queued, all.Done = append(all.Queued, c.Queued...), append(all.Done, c.Done...)
+	all.Outgoing, all.Sent = append(all.Outgoing, c.Outgoing...), append(all.Sent, c.Sent...)
+	all.Count = s.count
+	s.next.size += c.SizeVT()
 }
 
 // put sets a row in the next write, or with nil deletes it.
@@ -39,6 +47,11 @@ func (s *core) cutIfFull() {
 }
 
 func (s *core) cut() {
+	if c := s.next.change; c != nil {
+		s.next.Event, s.next.change = records.Encode(c), nil
+		outgoing := c.Outgoing
+		s.then(func() { s.release(outgoing) })
+	}
 	if s.next.size > 0 || len(s.next.then) > 0 {
 		s.writes, s.next = append(s.writes, s.next), write{}
 	}

@@ -18,6 +18,9 @@ const (
 	// MaxFromWorker is the largest frame that a node reads.
 	MaxFromWorker = 2 * MaxResult
 
+	// maxPooled is the largest buffer that is kept for another frame.
+	maxPooled = 2 << 20
+
 	heartbeat = 3 * time.Second
 	// silence is how long a peer may send nothing before it counts as dead.
 	silence = 30 * time.Second
@@ -58,8 +61,18 @@ func (c *Conn) beat() {
 	}
 }
 
-// Read returns the next frame that is no heartbeat.
-func (c *Conn) Read() ([]byte, error) {
+// buffers are shared, so that a stream holds none while it is idle.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func recycle(buf *bytes.Buffer) {
+	if buf.Cap() <= maxPooled {
+		buf.Reset()
+		buffers.Put(buf)
+	}
+}
+
+// Read lends decode the next frame that is no heartbeat.
+func (c *Conn) Read(decode func(frame []byte) error) error {
 	for {
 		watchdog := time.AfterFunc(silence, func() {
 			c.silent.Store(true)
@@ -67,16 +80,21 @@ func (c *Conn) Read() ([]byte, error) {
 		})
 		frame, err := readFrame(c.in, c.limit)
 		watchdog.Stop()
-		if err != nil && c.silent.Load() {
-			return nil, errSilent
+		switch {
+		case err != nil && c.silent.Load():
+			return errSilent
+		case err != nil:
+			return err
+		case frame.Len() > 0:
+			err = decode(frame.Bytes())
+			recycle(frame)
+			return err
 		}
-		if err != nil || len(frame) > 0 {
-			return frame, err
-		}
+		recycle(frame)
 	}
 }
 
-func readFrame(r io.Reader, limit int) ([]byte, error) {
+func readFrame(r io.Reader, limit int) (*bytes.Buffer, error) {
 	var head [4]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return nil, err
@@ -86,30 +104,41 @@ func readFrame(r io.Reader, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("a frame claims %d bytes, and the limit is %d", size, limit)
 	}
 	// A large frame costs memory only as it arrives.
-	frame := bytes.NewBuffer(make([]byte, 0, min(size, 1<<20)+bytes.MinRead))
+	frame := buffers.Get().(*bytes.Buffer)
+	frame.Grow(int(min(size, 1<<20)) + bytes.MinRead)
 	_, err := io.CopyN(frame, r, size)
-	return frame.Bytes(), err
+	return frame, err
 }
 
 // Write sends a frame. A failure closes the connection.
 func (c *Conn) Write(frame []byte) error {
-	buf := append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(frame)), uint32(len(frame))), frame...)
+	return c.write(len(frame), func(into []byte) (int, error) { return copy(into, frame), nil })
+}
+
+// A Frame is a FromWorker or a FromNode.
+type Frame interface {
+	SizeVT() int
+	MarshalToSizedBufferVT([]byte) (int, error)
+}
+
+// Send encodes a frame and writes it.
+func (c *Conn) Send(frame Frame) error { return c.write(frame.SizeVT(), frame.MarshalToSizedBufferVT) }
+
+func (c *Conn) write(size int, fill func([]byte) (int, error)) error {
+	buf := buffers.Get().(*bytes.Buffer)
+	defer recycle(buf)
+	buf.Grow(4 + size)
+	data := binary.BigEndian.AppendUint32(buf.AvailableBuffer(), uint32(size))[:4+size]
+	if _, err := fill(data[4:]); err != nil {
+		return err
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_, err := c.raw.Write(buf)
+	_, err := c.raw.Write(data)
 	if err != nil {
 		c.Close()
 	}
 	return err
-}
-
-// Send encodes a frame and writes it.
-func (c *Conn) Send(frame interface{ MarshalVT() ([]byte, error) }) error {
-	data, err := frame.MarshalVT()
-	if err != nil {
-		return err
-	}
-	return c.Write(data)
 }
 
 // Close ends the connection, and whatever waits on it.

@@ -18,15 +18,15 @@ func TestHeartbeatsKeepAnIdleStreamAndSilenceEndsIt(t *testing.T) {
 		near, far := net.Pipe()
 		a, b := NewConn(near, 10), NewConn(far, 10)
 		time.AfterFunc(10*silence, func() { _ = a.Write([]byte("late")) })
-		frame, err := b.Read()
-		require.NoError(t, err)
-		require.Equal(t, "late", string(frame))
+		var frame string
+		keep := func(data []byte) error { frame = string(data); return nil }
+		require.NoError(t, b.Read(keep))
+		require.Equal(t, "late", frame)
 		a.Close()
 		b.Close()
 
 		near, _ = net.Pipe()
-		_, err = NewConn(near, 10).Read()
-		require.ErrorIs(t, err, errSilent)
+		require.ErrorIs(t, NewConn(near, 10).Read(keep), errSilent)
 	})
 }
 
@@ -81,8 +81,8 @@ func FuzzReadFrame(f *testing.F) {
 	f.Add([]byte("\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if frame, err := readFrame(bytes.NewReader(data), 16); err == nil {
-			require.LessOrEqual(t, len(frame), 16)
-			require.Equal(t, data[4:4+int(data[3])], frame)
+			require.LessOrEqual(t, frame.Len(), 16)
+			require.Equal(t, string(data[4:4+int(data[3])]), frame.String())
 		}
 	})
 }

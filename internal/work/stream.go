@@ -43,13 +43,14 @@ func (s *Stream) declare(d *Declaration) error {
 }
 
 func (s *Stream) read() (*FromNode, error) {
-	data, err := s.conn.Read()
-	if err != nil {
-		return nil, err
-	}
 	frame := new(FromNode)
-	if err := frame.UnmarshalVT(data); err != nil {
-		return nil, fmt.Errorf("read the node's frame: %w", err)
+	if err := s.conn.Read(func(data []byte) error {
+		if err := frame.UnmarshalVT(data); err != nil {
+			return fmt.Errorf("read the node's frame: %w", err)
+		}
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	if frame.Refusal != nil {
 		return nil, frame.Refusal
@@ -79,6 +80,11 @@ func (s *Stream) Send(results ...*Result) error {
 		results = results[n:]
 	}
 	return nil
+}
+
+// Define sends a schema, for later emits to name.
+func (s *Stream) Define(schema *Schema) error {
+	return s.conn.Send(&FromWorker{Schemas: []*Schema{schema}})
 }
 
 // Drain asks for no more turns. Once every turn has its result the node ends the

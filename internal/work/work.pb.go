@@ -30,6 +30,7 @@ type FromWorker struct {
 	Declaration   *Declaration           `protobuf:"bytes,1,opt,name=declaration,proto3" json:"declaration,omitempty"`
 	Results       []*Result              `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
 	Draining      bool                   `protobuf:"varint,3,opt,name=draining,proto3" json:"draining,omitempty"` // hand out no more turns
+	Schemas       []*Schema              `protobuf:"bytes,4,rep,name=schemas,proto3" json:"schemas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -85,6 +86,74 @@ func (x *FromWorker) GetDraining() bool {
 	return false
 }
 
+func (x *FromWorker) GetSchemas() []*Schema {
+	if x != nil {
+		return x.Schemas
+	}
+	return nil
+}
+
+// A Schema is defined once on a stream, before any emit names it.
+type Schema struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`     // above 0
+	Type          int32                  `protobuf:"varint,2,opt,name=type,proto3" json:"type,omitempty"` // as in Pulsar's protocol
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Schema) Reset() {
+	*x = Schema{}
+	mi := &file_internal_work_work_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Schema) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Schema) ProtoMessage() {}
+
+func (x *Schema) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_work_work_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Schema.ProtoReflect.Descriptor instead.
+func (*Schema) Descriptor() ([]byte, []int) {
+	return file_internal_work_work_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Schema) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Schema) GetType() int32 {
+	if x != nil {
+		return x.Type
+	}
+	return 0
+}
+
+func (x *Schema) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // FromNode is a frame. The first has a welcome or a refusal; an empty one is a heartbeat.
 type FromNode struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -98,7 +167,7 @@ type FromNode struct {
 
 func (x *FromNode) Reset() {
 	*x = FromNode{}
-	mi := &file_internal_work_work_proto_msgTypes[1]
+	mi := &file_internal_work_work_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -110,7 +179,7 @@ func (x *FromNode) String() string {
 func (*FromNode) ProtoMessage() {}
 
 func (x *FromNode) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[1]
+	mi := &file_internal_work_work_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -123,7 +192,7 @@ func (x *FromNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromNode.ProtoReflect.Descriptor instead.
 func (*FromNode) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{1}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FromNode) GetWelcome() *Welcome {
@@ -167,7 +236,7 @@ type Declaration struct {
 
 func (x *Declaration) Reset() {
 	*x = Declaration{}
-	mi := &file_internal_work_work_proto_msgTypes[2]
+	mi := &file_internal_work_work_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -179,7 +248,7 @@ func (x *Declaration) String() string {
 func (*Declaration) ProtoMessage() {}
 
 func (x *Declaration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[2]
+	mi := &file_internal_work_work_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -192,7 +261,7 @@ func (x *Declaration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Declaration.ProtoReflect.Descriptor instead.
 func (*Declaration) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{2}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Declaration) GetActor() string {
@@ -233,7 +302,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_internal_work_work_proto_msgTypes[3]
+	mi := &file_internal_work_work_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -245,7 +314,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[3]
+	mi := &file_internal_work_work_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -258,7 +327,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{3}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Input) GetTopic() string {
@@ -286,7 +355,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_internal_work_work_proto_msgTypes[4]
+	mi := &file_internal_work_work_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +367,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[4]
+	mi := &file_internal_work_work_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +380,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{4}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Welcome) GetShards() uint32 {
@@ -345,7 +414,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_internal_work_work_proto_msgTypes[5]
+	mi := &file_internal_work_work_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +426,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[5]
+	mi := &file_internal_work_work_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +439,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{5}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Refusal) GetReason() string {
@@ -403,7 +472,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_internal_work_work_proto_msgTypes[6]
+	mi := &file_internal_work_work_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +484,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[6]
+	mi := &file_internal_work_work_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +497,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{6}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Turn) GetShard() uint32 {
@@ -490,7 +559,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_internal_work_work_proto_msgTypes[7]
+	mi := &file_internal_work_work_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +571,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[7]
+	mi := &file_internal_work_work_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +584,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{7}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *State) GetData() []byte {
@@ -548,7 +617,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_internal_work_work_proto_msgTypes[8]
+	mi := &file_internal_work_work_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +629,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[8]
+	mi := &file_internal_work_work_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +642,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{8}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Message) GetId() string {
@@ -644,7 +713,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_work_work_proto_msgTypes[9]
+	mi := &file_internal_work_work_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +725,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[9]
+	mi := &file_internal_work_work_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +738,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{9}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Timer) GetName() string {
@@ -718,7 +787,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_internal_work_work_proto_msgTypes[10]
+	mi := &file_internal_work_work_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +799,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[10]
+	mi := &file_internal_work_work_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +812,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{10}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Result) GetShard() uint32 {
@@ -810,13 +879,15 @@ type Emit struct {
 	Properties    map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	EventTime     int64                  `protobuf:"varint,5,opt,name=event_time,json=eventTime,proto3" json:"event_time,omitempty"`
 	DeliverAt     int64                  `protobuf:"varint,6,opt,name=deliver_at,json=deliverAt,proto3" json:"deliver_at,omitempty"`
+	Schema        uint32                 `protobuf:"varint,7,opt,name=schema,proto3" json:"schema,omitempty"`                                   // the id of the payload's Schema, if it has one
+	SchemaVersion []byte                 `protobuf:"bytes,8,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"` // what the node stores in place of that
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Emit) Reset() {
 	*x = Emit{}
-	mi := &file_internal_work_work_proto_msgTypes[11]
+	mi := &file_internal_work_work_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +899,7 @@ func (x *Emit) String() string {
 func (*Emit) ProtoMessage() {}
 
 func (x *Emit) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[11]
+	mi := &file_internal_work_work_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +912,7 @@ func (x *Emit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emit.ProtoReflect.Descriptor instead.
 func (*Emit) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{11}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Emit) GetTopic() string {
@@ -886,6 +957,20 @@ func (x *Emit) GetDeliverAt() int64 {
 	return 0
 }
 
+func (x *Emit) GetSchema() uint32 {
+	if x != nil {
+		return x.Schema
+	}
+	return 0
+}
+
+func (x *Emit) GetSchemaVersion() []byte {
+	if x != nil {
+		return x.SchemaVersion
+	}
+	return nil
+}
+
 // A Failure holds its key for retry_after milliseconds, or else names a topic
 // for dead letters, where the message goes so that the key can go on.
 type Failure struct {
@@ -904,7 +989,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_internal_work_work_proto_msgTypes[12]
+	mi := &file_internal_work_work_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1001,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_work_work_proto_msgTypes[12]
+	mi := &file_internal_work_work_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1014,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_internal_work_work_proto_rawDescGZIP(), []int{12}
+	return file_internal_work_work_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Failure) GetCause() string {
@@ -971,12 +1056,17 @@ var File_internal_work_work_proto protoreflect.FileDescriptor
 
 const file_internal_work_work_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/work/work.proto\x12\fgeminga.work\"\x95\x01\n" +
+	"\x18internal/work/work.proto\x12\fgeminga.work\"\xc5\x01\n" +
 	"\n" +
 	"FromWorker\x12;\n" +
 	"\vdeclaration\x18\x01 \x01(\v2\x19.geminga.work.DeclarationR\vdeclaration\x12.\n" +
 	"\aresults\x18\x02 \x03(\v2\x14.geminga.work.ResultR\aresults\x12\x1a\n" +
-	"\bdraining\x18\x03 \x01(\bR\bdraining\"\xb0\x01\n" +
+	"\bdraining\x18\x03 \x01(\bR\bdraining\x12.\n" +
+	"\aschemas\x18\x04 \x03(\v2\x14.geminga.work.SchemaR\aschemas\"@\n" +
+	"\x06Schema\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\x05R\x04type\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xb0\x01\n" +
 	"\bFromNode\x12/\n" +
 	"\awelcome\x18\x01 \x01(\v2\x15.geminga.work.WelcomeR\awelcome\x12/\n" +
 	"\arefusal\x18\x02 \x01(\v2\x15.geminga.work.RefusalR\arefusal\x12(\n" +
@@ -1041,7 +1131,7 @@ const file_internal_work_work_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\v2\x13.geminga.work.StateR\x05state\x12+\n" +
 	"\x06timers\x18\x06 \x03(\v2\x13.geminga.work.TimerR\x06timers\x12(\n" +
 	"\x05emits\x18\a \x03(\v2\x12.geminga.work.EmitR\x05emits\x12/\n" +
-	"\afailure\x18\b \x01(\v2\x15.geminga.work.FailureR\afailure\"\x89\x02\n" +
+	"\afailure\x18\b \x01(\v2\x15.geminga.work.FailureR\afailure\"\xc8\x02\n" +
 	"\x04Emit\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x18\n" +
@@ -1052,7 +1142,9 @@ const file_internal_work_work_proto_rawDesc = "" +
 	"\n" +
 	"event_time\x18\x05 \x01(\x03R\teventTime\x12\x1d\n" +
 	"\n" +
-	"deliver_at\x18\x06 \x01(\x03R\tdeliverAt\x1a=\n" +
+	"deliver_at\x18\x06 \x01(\x03R\tdeliverAt\x12\x16\n" +
+	"\x06schema\x18\a \x01(\rR\x06schema\x12%\n" +
+	"\x0eschema_version\x18\b \x01(\fR\rschemaVersion\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x02\n" +
@@ -1079,49 +1171,51 @@ func file_internal_work_work_proto_rawDescGZIP() []byte {
 	return file_internal_work_work_proto_rawDescData
 }
 
-var file_internal_work_work_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_internal_work_work_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_internal_work_work_proto_goTypes = []any{
 	(*FromWorker)(nil),  // 0: geminga.work.FromWorker
-	(*FromNode)(nil),    // 1: geminga.work.FromNode
-	(*Declaration)(nil), // 2: geminga.work.Declaration
-	(*Input)(nil),       // 3: geminga.work.Input
-	(*Welcome)(nil),     // 4: geminga.work.Welcome
-	(*Refusal)(nil),     // 5: geminga.work.Refusal
-	(*Turn)(nil),        // 6: geminga.work.Turn
-	(*State)(nil),       // 7: geminga.work.State
-	(*Message)(nil),     // 8: geminga.work.Message
-	(*Timer)(nil),       // 9: geminga.work.Timer
-	(*Result)(nil),      // 10: geminga.work.Result
-	(*Emit)(nil),        // 11: geminga.work.Emit
-	(*Failure)(nil),     // 12: geminga.work.Failure
-	nil,                 // 13: geminga.work.Message.PropertiesEntry
-	nil,                 // 14: geminga.work.Timer.PropertiesEntry
-	nil,                 // 15: geminga.work.Emit.PropertiesEntry
-	nil,                 // 16: geminga.work.Failure.DeadLetterPropertiesEntry
+	(*Schema)(nil),      // 1: geminga.work.Schema
+	(*FromNode)(nil),    // 2: geminga.work.FromNode
+	(*Declaration)(nil), // 3: geminga.work.Declaration
+	(*Input)(nil),       // 4: geminga.work.Input
+	(*Welcome)(nil),     // 5: geminga.work.Welcome
+	(*Refusal)(nil),     // 6: geminga.work.Refusal
+	(*Turn)(nil),        // 7: geminga.work.Turn
+	(*State)(nil),       // 8: geminga.work.State
+	(*Message)(nil),     // 9: geminga.work.Message
+	(*Timer)(nil),       // 10: geminga.work.Timer
+	(*Result)(nil),      // 11: geminga.work.Result
+	(*Emit)(nil),        // 12: geminga.work.Emit
+	(*Failure)(nil),     // 13: geminga.work.Failure
+	nil,                 // 14: geminga.work.Message.PropertiesEntry
+	nil,                 // 15: geminga.work.Timer.PropertiesEntry
+	nil,                 // 16: geminga.work.Emit.PropertiesEntry
+	nil,                 // 17: geminga.work.Failure.DeadLetterPropertiesEntry
 }
 var file_internal_work_work_proto_depIdxs = []int32{
-	2,  // 0: geminga.work.FromWorker.declaration:type_name -> geminga.work.Declaration
-	10, // 1: geminga.work.FromWorker.results:type_name -> geminga.work.Result
-	4,  // 2: geminga.work.FromNode.welcome:type_name -> geminga.work.Welcome
-	5,  // 3: geminga.work.FromNode.refusal:type_name -> geminga.work.Refusal
-	6,  // 4: geminga.work.FromNode.turns:type_name -> geminga.work.Turn
-	3,  // 5: geminga.work.Declaration.inputs:type_name -> geminga.work.Input
-	7,  // 6: geminga.work.Turn.state:type_name -> geminga.work.State
-	8,  // 7: geminga.work.Turn.messages:type_name -> geminga.work.Message
-	9,  // 8: geminga.work.Turn.timer:type_name -> geminga.work.Timer
-	13, // 9: geminga.work.Message.properties:type_name -> geminga.work.Message.PropertiesEntry
-	14, // 10: geminga.work.Timer.properties:type_name -> geminga.work.Timer.PropertiesEntry
-	7,  // 11: geminga.work.Result.state:type_name -> geminga.work.State
-	9,  // 12: geminga.work.Result.timers:type_name -> geminga.work.Timer
-	11, // 13: geminga.work.Result.emits:type_name -> geminga.work.Emit
-	12, // 14: geminga.work.Result.failure:type_name -> geminga.work.Failure
-	15, // 15: geminga.work.Emit.properties:type_name -> geminga.work.Emit.PropertiesEntry
-	16, // 16: geminga.work.Failure.dead_letter_properties:type_name -> geminga.work.Failure.DeadLetterPropertiesEntry
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	3,  // 0: geminga.work.FromWorker.declaration:type_name -> geminga.work.Declaration
+	11, // 1: geminga.work.FromWorker.results:type_name -> geminga.work.Result
+	1,  // 2: geminga.work.FromWorker.schemas:type_name -> geminga.work.Schema
+	5,  // 3: geminga.work.FromNode.welcome:type_name -> geminga.work.Welcome
+	6,  // 4: geminga.work.FromNode.refusal:type_name -> geminga.work.Refusal
+	7,  // 5: geminga.work.FromNode.turns:type_name -> geminga.work.Turn
+	4,  // 6: geminga.work.Declaration.inputs:type_name -> geminga.work.Input
+	8,  // 7: geminga.work.Turn.state:type_name -> geminga.work.State
+	9,  // 8: geminga.work.Turn.messages:type_name -> geminga.work.Message
+	10, // 9: geminga.work.Turn.timer:type_name -> geminga.work.Timer
+	14, // 10: geminga.work.Message.properties:type_name -> geminga.work.Message.PropertiesEntry
+	15, // 11: geminga.work.Timer.properties:type_name -> geminga.work.Timer.PropertiesEntry
+	8,  // 12: geminga.work.Result.state:type_name -> geminga.work.State
+	10, // 13: geminga.work.Result.timers:type_name -> geminga.work.Timer
+	12, // 14: geminga.work.Result.emits:type_name -> geminga.work.Emit
+	13, // 15: geminga.work.Result.failure:type_name -> geminga.work.Failure
+	16, // 16: geminga.work.Emit.properties:type_name -> geminga.work.Emit.PropertiesEntry
+	17, // 17: geminga.work.Failure.dead_letter_properties:type_name -> geminga.work.Failure.DeadLetterPropertiesEntry
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_internal_work_work_proto_init() }
@@ -1135,7 +1229,7 @@ func file_internal_work_work_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_work_work_proto_rawDesc), len(file_internal_work_work_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -19,7 +19,6 @@ type (
 	results struct {
 		shard int
 		list  []*work.Result
-		frame []byte // of list
 	}
 	drain struct{}
 	leave struct{}
@@ -71,8 +70,8 @@ func (a *session) Receive(msg any) {
 	case shards.Trial:
 		a.trials.add(msg)
 	case results:
-		a.host.Send(a.shards[msg.shard], shards.Results{Worker: a.host.Self(), Frame: msg.frame})
 		a.trials.end(msg.shard, msg.list)
+		a.host.Send(a.shards[msg.shard], shards.Results{Worker: a.host.Self(), Frame: shards.FrameOf(msg.list...)})
 	case kit.Terminated:
 		if shard := slices.Index(a.shards, msg.Who); shard >= 0 {
 			a.shards[shard] = kit.PID{}

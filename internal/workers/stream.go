@@ -14,7 +14,6 @@ import (
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
-	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
@@ -91,15 +90,13 @@ func (st *stream) welcome(ctx context.Context) (window int, err error) {
 }
 
 func (st *stream) receive() (*work.FromWorker, error) {
-	data, err := st.conn.Read()
-	if err != nil {
-		return nil, err
-	}
 	frame := new(work.FromWorker)
-	if err := frame.UnmarshalVT(data); err != nil {
-		return nil, malformed("%v", err)
-	}
-	return frame, nil
+	return frame, st.conn.Read(func(data []byte) error {
+		if err := frame.UnmarshalVT(data); err != nil {
+			return malformed("%v", err)
+		}
+		return nil
+	})
 }
 
 func (st *stream) write(ctx context.Context) {
@@ -125,16 +122,21 @@ func (st *stream) read(ctx context.Context, session kit.PID) error {
 		if st.owed.Add(-int64(len(frame.Results))) < 0 {
 			return malformed("it has sent more results than it was given turns")
 		}
-		byShard := make([]work.FromWorker, st.defined.Shards)
+		for _, s := range frame.Schemas {
+			if err := targets.schemas.define(s); err != nil {
+				return err
+			}
+		}
+		byShard := make([][]*work.Result, st.defined.Shards)
 		for _, r := range frame.Results {
 			if int(r.Shard) >= len(byShard) {
 				return malformed("a result names shard %d of %d", r.Shard, len(byShard))
 			}
-			byShard[r.Shard].Results = append(byShard[r.Shard].Results, targets.vet(ctx, r))
+			byShard[r.Shard] = append(byShard[r.Shard], targets.vet(ctx, r))
 		}
-		for i := range byShard {
-			if len(byShard[i].Results) > 0 {
-				st.broker.System.Send(session, results{i, byShard[i].Results, records.Encode(&byShard[i])})
+		for i, list := range byShard {
+			if len(list) > 0 {
+				st.broker.System.Send(session, results{i, list})
 			}
 		}
 		if frame.Draining && !draining {

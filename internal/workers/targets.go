@@ -28,21 +28,31 @@ const (
 // sent again goes to the same one though the topic has grown.
 type targets struct {
 	*stream
-	view   *catalog.View
-	known  map[string]target
-	spread int       // takes messages without a key round the partitions
-	logged time.Time // when a refusal was last logged
+	view    *catalog.View
+	known   map[use]target
+	schemas schemas
+	spread  int       // takes messages without a key round the partitions
+	logged  time.Time // when a refusal was last logged
+}
+
+// A use is a topic and a schema, as the worker names them.
+type use struct {
+	topic  string
+	schema uint32
 }
 
 type target struct {
 	topic      names.Topic
 	name       string
 	partitions int
+	version    []byte // of the schema
 	err        error
 	until      time.Time // zero unless err is set
 }
 
-func newTargets(st *stream) *targets { return &targets{stream: st, known: map[string]target{}} }
+func newTargets(st *stream) *targets {
+	return &targets{stream: st, known: map[use]target{}, schemas: schemas{defined: map[uint32]parsedSchema{}}}
+}
 
 // vet returns a result as a shard takes it, or else one that holds its key.
 func (t *targets) vet(ctx context.Context, r *work.Result) *work.Result {
@@ -64,10 +74,11 @@ func (t *targets) resolve(ctx context.Context, r *work.Result) error {
 		return err
 	}
 	for _, e := range r.Emits {
-		to := t.find(ctx, e.Topic)
+		to := t.find(ctx, use{e.Topic, e.Schema})
 		if to.err != nil {
 			return fmt.Errorf("emit to %.200s: %w", e.Topic, to.err)
 		}
+		e.Schema, e.SchemaVersion = 0, to.version
 		if e.Topic = to.name; to.partitions > 0 {
 			e.Topic = to.topic.Partition(t.partition(e.Key, to.partitions)).String()
 		}
@@ -102,22 +113,25 @@ func (t *targets) permitted(name string) (names.Topic, error) {
 	return topic, t.caller.May(auth.Produce, auth.OnTopic(topic), t.broker.Catalog.View())
 }
 
-func (t *targets) find(ctx context.Context, name string) target {
+func (t *targets) find(ctx context.Context, u use) target {
 	if view := t.broker.Catalog.View(); view != t.view || len(t.known) >= maxTargets {
 		t.view = view
 		clear(t.known)
 	}
-	to, ok := t.known[name]
+	to, ok := t.known[u]
 	if ok && (to.err == nil || time.Now().Before(to.until)) {
 		return to
 	}
-	if to.topic, to.err = t.permitted(name); to.err == nil {
+	if to.topic, to.err = t.permitted(u.topic); to.err == nil {
 		to.partitions, to.err = forward.Ensure(ctx, t.broker, to.topic, false)
+	}
+	if to.err == nil {
+		to.version, to.err = t.versionAt(ctx, to.topic, u.schema)
 	}
 	if to.name = to.topic.String(); to.err != nil {
 		to.until = time.Now().Add(refusalPause)
 	}
-	t.known[name] = to
+	t.known[u] = to
 	return to
 }
 

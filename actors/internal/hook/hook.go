@@ -14,6 +14,8 @@ import (
 type Player struct {
 	Name  string
 	Keyed bool
+	// FromLatest leaves out what a new input holds already.
+	FromLatest bool
 	// Reads reports whether the topic of that full name is an input.
 	Reads func(topic string) bool
 	// Play runs a turn. That of a plain consumer has one message and no state.

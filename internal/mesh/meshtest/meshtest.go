@@ -2,6 +2,7 @@
 package meshtest
 
 import (
+	"encoding"
 	"fmt"
 	"maps"
 	"reflect"
@@ -36,6 +37,8 @@ func (f *filler) fill(v reflect.Value, path string, inMap bool) {
 	switch kind := v.Kind(); {
 	case v.Type() == timeType:
 		v.Set(reflect.ValueOf(time.Unix(int64(n), 123456789).UTC()))
+	case v.Type().Implements(reflect.TypeFor[encoding.BinaryMarshaler]()):
+		f.structs[v.Type().String()+" is bytes of its own making"] = true
 	case kind == reflect.Bool:
 		v.SetBool(true)
 	case kind == reflect.String:
