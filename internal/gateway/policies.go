@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"math"
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -29,7 +28,7 @@ func (c *connection) readRules(p *producer) {
 	}
 }
 
-// apply returns why the send is refused. It may clear its delay, or round it up.
+// apply returns why the send is refused. It may clear its delay.
 func (r *sendRules) apply(s *wire.Send) *fault.Error {
 	if s.Routed || s.Stamped || s.Txn != nil {
 		if err := r.route(s); err != nil {
@@ -47,9 +46,6 @@ func (r *sendRules) apply(s *wire.Send) *fault.Error {
 		s.DeliverAt = 0
 	case longest > 0 && !r.replicator && s.DeliverAt > max(s.PublishTime, time.Now().UnixMilli())+longest.Milliseconds():
 		return fault.New(fault.NotAllowed, "the message is delayed by more than the topic's limit of %v; send it later, or raise that in delayed-delivery", longest)
-	case s.DeliverAt > 0 && s.DeliverAt < math.MaxInt64:
-		// Clients cut the time down to a millisecond, and it must not come early by the rest.
-		s.DeliverAt++
 	}
 	return nil
 }
