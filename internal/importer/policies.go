@@ -91,7 +91,7 @@ func compact(value json.RawMessage) string {
 
 // unset reports whether a policy that is not carried has a value that asks for nothing.
 func unset(value json.RawMessage) bool {
-	return slices.Contains([]string{"", "null", "false", "0", "-1", `""`, `"None"`, "[]", "{}"}, compact(value))
+	return slices.Contains([]string{"", "null", "false", "-1", `""`, `"None"`, "[]", "{}"}, compact(value))
 }
 
 func (im *importer) namespacePolicies(ctx context.Context, ns names.Namespace, doc policy.Document) (values, error) {

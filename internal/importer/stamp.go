@@ -108,11 +108,14 @@ func restamp(e link.Entry, s stamp, numbers versions, compacted bool) ([]byte, e
 		}
 	}
 	body := make([]byte, 4, len(e.Data)+len(added))
-	eachField(metadataOf(e), func(number protowire.Number, field, _ []byte) {
+	whole := eachField(metadataOf(e), func(number protowire.Number, field, _ []byte) {
 		if !slices.Contains(dropped, number) {
 			body = append(body, field...)
 		}
 	})
+	if !whole {
+		return nil, errors.New("its metadata is damaged")
+	}
 	body = append(body, added...)
 	binary.BigEndian.PutUint32(body, uint32(len(body)-4))
 	return wire.Seal(append(body, payload...)), nil

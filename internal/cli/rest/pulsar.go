@@ -3,6 +3,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,6 +91,9 @@ func (p *Pulsar) Get(ctx context.Context, path string, answer any) error {
 func (p *Pulsar) unanswered(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%s is not trusted: %w; name its authority with --from-ca", p.URL(), err)
 	}
 	return cli.WithStatus(cli.Unavailable, fmt.Errorf("no answer from %s: %w", p.URL(), err))
 }

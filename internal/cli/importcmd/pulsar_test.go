@@ -1,0 +1,81 @@
+package importcmd_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/internal/cli"
+	"github.com/geminga-mq/geminga/internal/importer"
+	"github.com/geminga-mq/geminga/test/pki"
+	"github.com/geminga-mq/geminga/test/rig"
+)
+
+func leftOut(out string) (lines []string) {
+	for line := range strings.Lines(out) {
+		if text, ok := strings.CutPrefix(line, "left out"); ok {
+			lines = append(lines, strings.TrimSpace(text))
+		}
+	}
+	return lines
+}
+
+func TestWhatOnlyPulsarSends(t *testing.T) {
+	t.Parallel()
+	to := rig.Start(t)
+	from := startMock(t, []mockEntry{
+		{0, 0, "", "acked"},
+		{0, 1, `,"replicatedFrom":"west","schemaVersion":"AAAAAAAAAAQ="`, "replicated"},
+		{0, 2, "", "acked"},
+		{0, 3, "", ""},
+		{9, 0, "", "acked"},
+		{9, 1, `,"txnidMostBits":1,"txnidLeastBits":2,"schemaVersion":"AAAAAAAAAAQ="`, "committed"},
+		{9, 2, `,"schemaVersion":"AAAAAAAAAAA="`, "orphan"},
+		{9, 3, "", ""},
+	})
+	importing(t, cli.Denied, from.url, to.AdminURL)
+	flags := []string{"--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken))}
+
+	foreseen := leftOut(importing(t, importer.Incomplete, from.url, readOnly(t, to), append(flags, "--dry-run")...))
+	want := []string{
+		`public/east/old: `,
+		`public: the role "team-*"`,
+		`public/default: replication between ["east" "west"]`,
+		`public/default: the policy "encryption_required"`,
+		`public/default: the policy "offload_policies"`,
+		`public/default: the policy "offload_threshold"`,
+		`persistent://public/default/stray-partition-0: the topic`,
+		`persistent://public/default/gone: its grants`,
+		`persistent://public/default/orders: the replication of subscription "eu/bill ing"`,
+		`persistent://public/default/orders: the policy "entryFilters"`,
+		`persistent://public/default/orders: replication between`,
+	}
+	require.True(t, slices.EqualFunc(foreseen, want, strings.HasPrefix), strings.Join(foreseen, "\n"))
+
+	out := importing(t, importer.Incomplete, from.url, to.AdminURL, flags...)
+	require.NotContains(t, out, "hunter2")
+	require.Equal(t, foreseen, leftOut(out)[:len(foreseen)])
+	require.Contains(t, leftOut(out)[len(foreseen)], "version 0 of its schema, which the source has deleted")
+	require.True(t, from.dropped.Load())
+	require.Contains(t, importing(t, importer.Incomplete, from.url, to.AdminURL, flags...), "orders: 0 entries")
+
+	own := rig.Get[[]string](to.Clients, "/admin/v2/clusters")
+	require.Equal(t, own, rig.Get[[]string](to.Clients, public+"/replication"))
+	require.Equal(t, map[string][]string{"adminRoles": {"ops"}, "allowedClusters": own}, rig.Get[map[string][]string](to.Clients, "/admin/v2/tenants/public"))
+	require.Empty(t, to.Do("GET", topics+"orders/replication", nil))
+	require.Contains(t, string(to.Do("GET", public+"/dispatchRate", nil)), "5000")
+	require.Contains(t, string(to.Do("GET", public+"/backlogQuotaMap", nil)), "1048576")
+	require.Equal(t, map[string]string{"cost": "42"}, rig.Get[map[string]string](to.Clients, public+"/properties"))
+	require.Len(t, rig.Get[[]string](to.Clients, topics[:len(topics)-1]), 2)
+	require.Equal(t, []string{"eu/bill ing"}, rig.Get[[]string](to.Clients, topics+"orders-partition-1/subscriptions"))
+	require.Equal(t, 6, statsOf(to, "orders-partition-1").NumberOfEntries)
+
+	got := receive(t, to.Consumer(pulsar.ConsumerOptions{Topic: "orders-partition-1", SubscriptionName: "eu/bill ing"}), 3)
+	require.Equal(t, "replicated committed orphan", payloads(got))
+	require.False(t, got[0].IsReplicated())
+	require.Equal(t, make([]byte, 8), got[1].SchemaVersion())
+	require.Empty(t, got[2].SchemaVersion())
+}

@@ -1,0 +1,2 @@
+// Package importing tests "geminga import" with real processes, under the build tag process.
+package importing
