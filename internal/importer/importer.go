@@ -96,13 +96,13 @@ func (im *importer) probe(ctx context.Context) error {
 func (im *importer) try(ctx context.Context, subject string, work func() error) error {
 	var since time.Time
 	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 2*time.Second) {
-		began, copied := time.Now(), im.report.entries.Load()
+		began, copied := time.Now(), im.report.sent.entries.Load()
 		err := work()
 		if err == nil || ctx.Err() != nil {
 			break
 		}
 		// A long copy that was cut short starts the count again.
-		if since.IsZero() || time.Since(began) > im.Patience && im.report.entries.Load() > copied {
+		if since.IsZero() || time.Since(began) > im.Patience && im.report.sent.entries.Load() > copied {
 			since = time.Now()
 		}
 		if !passing(err) || time.Since(since) >= im.Patience {

@@ -173,7 +173,7 @@ func (im *importer) listTopics(ctx context.Context, ns names.Namespace, grants m
 				case whole != name:
 					im.report.omit(text, "the topic, since it is named like a partition, and %s has none", whole.Local)
 				default:
-					index[name], topics = len(topics), append(topics, topic{name, suffix != "", map[names.Topic]roleGrants{}})
+					index[name], topics = len(topics), append(topics, topic{name, suffix != "", map[names.Topic]roleGrants{}, &tally{}})
 				}
 			}
 		}

@@ -20,8 +20,12 @@ type partition struct {
 	name          names.Topic
 	theirs        log
 	subscriptions []subscription
-	// entries and size count what this try has sent.
-	entries, size int64
+	sent          *tally // the topic's
+}
+
+func (p *partition) count(entries, bytes int64) {
+	p.sent.add(entries, bytes)
+	p.report.sent.add(entries, bytes)
 }
 
 type subscription struct {

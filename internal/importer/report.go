@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/geminga-mq/geminga/internal/cli"
 )
@@ -16,10 +17,23 @@ import (
 // Incomplete is the status of an import that is done, but for what it lists as left out.
 const Incomplete cli.Status = 6
 
+// A tally counts entries. One that is sent again after a failure counts again.
+type tally struct{ entries, bytes atomic.Int64 }
+
+func (t *tally) add(entries, bytes int64) {
+	t.entries.Add(entries)
+	t.bytes.Add(bytes)
+}
+
+func (t *tally) String() string {
+	return english.Plural(int(t.entries.Load()), "entry", "entries") + ", " + humanize.IBytes(uint64(t.bytes.Load()))
+}
+
 // A Report prints what an import does as it happens, and counts it. It may be used from
 // any goroutine.
 type Report struct {
-	topics, done, entries, bytes atomic.Int64
+	topics, done atomic.Int64
+	sent         tally
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -77,7 +91,7 @@ func (r *Report) fail(subject string, err error) {
 
 // Progress says how far the import is.
 func (r *Report) Progress() string {
-	return fmt.Sprintf("%d of %d topics, %d entries, %s", r.done.Load(), r.topics.Load(), r.entries.Load(), humanize.IBytes(uint64(r.bytes.Load())))
+	return fmt.Sprintf("%d of %d topics, %s", r.done.Load(), r.topics.Load(), &r.sent)
 }
 
 // Outcome is nil if everything carried over, and otherwise has the status to exit with.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +20,8 @@ type topic struct {
 	partitioned bool
 	// grants are on the topic, or on one of its partitions.
 	grants map[names.Topic]roleGrants
+	// sent adds up all tries.
+	sent *tally
 }
 
 // A plan is all that is read of a topic before anything is written.
@@ -50,15 +51,11 @@ func (im *importer) copyTopic(ctx context.Context, t topic) error {
 	if err != nil {
 		return err
 	}
-	var entries, size int64
 	subscriptions := map[string]bool{}
 	for _, part := range p.partitions {
 		if im.DryRun {
-			part.entries, part.size = part.theirs.entries, part.theirs.size
-			im.report.entries.Add(part.entries)
-			im.report.bytes.Add(part.size)
+			part.count(part.theirs.entries, part.theirs.size)
 		}
-		entries, size = entries+part.entries, size+part.size
 		for _, sub := range part.subscriptions {
 			subscriptions[sub.name] = true
 		}
@@ -67,7 +64,7 @@ func (im *importer) copyTopic(ctx context.Context, t topic) error {
 	if im.DryRun {
 		verb = "would copy"
 	}
-	im.report.finish(verb, t.name.String(), fmt.Sprintf("%s, %s, %s, %s", english.Plural(int(entries), "entry", "entries"), humanize.IBytes(uint64(size)),
+	im.report.finish(verb, t.name.String(), fmt.Sprintf("%s, %s, %s", t.sent,
 		english.Plural(len(subscriptions), "subscription", ""), english.Plural(len(p.schemas), "schema", "")))
 	return nil
 }
@@ -79,7 +76,7 @@ func (im *importer) plan(ctx context.Context, t topic) (p plan, err error) {
 	}
 	if t.name.Domain == names.Persistent {
 		for i := range max(p.count, 1) {
-			part := &partition{importer: im, name: t.name}
+			part := &partition{importer: im, name: t.name, sent: t.sent}
 			if t.partitioned {
 				part.name = t.name.Partition(i)
 			}

@@ -30,7 +30,7 @@ type transfer struct {
 // copyEntries returns the bookmark of the last.
 func (p *partition) copyEntries(ctx context.Context, to link.Broker, numbers versions) (bookmark, error) {
 	b, ours, err := p.readBookmark(ctx)
-	if err != nil || ours.terminated && !after(p.theirs.last, b.origin) || ours.terminated && p.theirs.terminated {
+	if err != nil || ours.terminated && (p.theirs.terminated || !after(p.theirs.last, b.origin)) {
 		return b, err
 	}
 	t := transfer{partition: p, numbers: numbers}
@@ -136,8 +136,6 @@ func (t *transfer) send(ctx context.Context, e link.Entry, compacted bool) error
 		return err
 	}
 	t.origin, t.published = e.ID, e.Metadata.GetPublishTime()
-	t.entries, t.size = t.entries+1, t.size+int64(len(data))
-	t.report.entries.Add(1)
-	t.report.bytes.Add(int64(len(data)))
+	t.count(1, int64(len(data)))
 	return nil
 }
