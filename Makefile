@@ -37,7 +37,7 @@ test-race: ## Run the quick tests under the race detector
 	$(GO) test -race $$($(GO) list ./... | grep -v /test/e2e)
 
 test-crash: ## Kill real nodes and check that nothing confirmed is lost
-	$(PROCESS_TEST) ./test/nodeproc/... ./test/crash/...
+	$(PROCESS_TEST) ./test/nodeproc/... ./test/crash/... ./test/importing/...
 
 # These tests mostly wait for elections, so more of them run at once than there are cores.
 test-cluster: ## Put clusters of real nodes through failures and changes, under load
