@@ -14,6 +14,9 @@ import (
 func (t *core) publish(msg Publish) {
 	p := t.producers.bySession[msg.Session]
 	if p == nil {
+		if f := t.feedOf(msg.Session); f != nil {
+			t.takeCopies(f, msg.Sends)
+		}
 		return
 	}
 	t.forgetMarksIfOff()

@@ -96,16 +96,12 @@ func (t *core) outflow(sub *subscription) (chain throttle.Chain) {
 
 // meterIn publishes what the rates allow now, and holds the rest.
 func (t *core) meterIn(msg Publish) {
-	if f := t.feedOf(msg.Session); f != nil {
-		t.takeCopies(f, msg.Sends)
-		return
-	}
 	r := &t.rates
 	if len(r.inflow) == 0 && len(r.held) == 0 {
 		t.publish(msg)
 		return
 	}
-	if t.producers.bySession[msg.Session] == nil {
+	if t.producers.bySession[msg.Session] == nil && t.feedOf(msg.Session) == nil {
 		return
 	}
 	if r.held = append(r.held, msg); len(r.held) == 1 {

@@ -13,8 +13,8 @@ import (
 
 // An Origin makes a producer the replicator of another cluster. Each of its Sends has
 // the entry's id there as its Sequence and LastSequence, and is stored only if that is
-// past the cluster's Mark. Neither deduplication, an exclusive producer nor a publish
-// rate has a say. It takes the place of the cluster's earlier replicator.
+// past the cluster's Mark. Neither deduplication nor an exclusive producer has a say.
+// It takes the place of the cluster's earlier replicator.
 type Origin struct {
 	Cluster string
 	// Forget, if it is the cluster's mark, is dropped: the cluster's topic has been made
@@ -130,6 +130,7 @@ func (t *core) takeCopies(f *feed, sends []Send) {
 func (t *core) endFeed(f *feed) {
 	if f != nil {
 		f.peer.feed = nil
+		t.dropHeld(f.session)
 		t.strike(f.session)
 		t.confirm(f.session.End())
 	}

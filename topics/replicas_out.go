@@ -45,8 +45,10 @@ type Outflow struct {
 // ReplicationStats describe a topic's traffic with another cluster.
 type ReplicationStats struct {
 	Cluster string
-	// Backlog counts the entries that the replicator has yet to pass.
-	Backlog int64
+	// Backlog counts the entries that the replicator has yet to pass. It is not known
+	// while Starting.
+	Backlog  int64
+	Starting bool
 	Outflow
 	In, Out        meter.Reading
 	InboundAddress string
@@ -159,7 +161,9 @@ func (t *core) replicationStats(now time.Time) (all []ReplicationStats) {
 	for _, p := range t.geo.peers {
 		s := ReplicationStats{Cluster: p.cluster, In: p.in.Read(now), Out: p.out.Read(now)}
 		s.InboundAddress, s.InboundSince = p.feed.describe()
-		if end := t.durable.Ledgers.End; p.sub != nil {
+		if end := t.durable.Ledgers.End; p.sub != nil && !p.sub.heard {
+			s.Starting = true
+		} else if p.sub != nil {
 			s.Outflow, s.Backlog = p.outflow, int64(end-min(max(p.sub.hold, t.index.First()), end))
 		}
 		if p.sub != nil || s.In.Messages > 0 || p.feed != nil {

@@ -2,9 +2,11 @@ package broker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/topics"
 )
@@ -22,6 +24,9 @@ func (b *Broker) Describe(ctx context.Context, name names.Topic) (Description, e
 		stats, err := Ask[topics.Stats](ctx, b, name, topics.Describe{})
 		if err != nil {
 			return Description{}, err
+		}
+		if slices.ContainsFunc(stats.Replication, func(r topics.ReplicationStats) bool { return r.Starting }) {
+			return Description{}, fault.New(fault.Unavailable, "a replicator of %s is starting; try again", name)
 		}
 		d := Description{Stats: stats}
 		d.Subscriptions = nil

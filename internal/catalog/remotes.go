@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
@@ -94,8 +96,9 @@ func (c DeleteRemote) decide(v *View, _ time.Time) (*records.CatalogChange, erro
 	change := &records.CatalogChange{RemovedRemotes: []string{c.Name}}
 	for t := range v.tenants.under("") {
 		if slices.Contains(t.Clusters, c.Name) {
-			left := slices.DeleteFunc(slices.Clone(t.Clusters), func(name string) bool { return name == c.Name })
-			change.Tenants = append(change.Tenants, &records.Tenant{Name: t.Name, AdminRoles: t.AdminRoles, Clusters: left})
+			t = proto.CloneOf(t)
+			t.Clusters = slices.DeleteFunc(t.Clusters, func(name string) bool { return name == c.Name })
+			change.Tenants = append(change.Tenants, t)
 		}
 	}
 	return change, nil

@@ -133,6 +133,10 @@ func Compose(producer string, sequence int64, m Single) (entry.Header, []byte) {
 // Annotate returns a stored entry with more properties, and otherwise as its
 // producer framed it. Clients show them unless the entry is a batch.
 func Annotate(data []byte, properties map[string]string) (entry.Header, []byte, error) {
+	data, err := Unstamp(data) // It is a new entry, which no replicator has brought.
+	if err != nil {
+		return entry.Header{}, nil, err
+	}
 	metadata, payload, err := split(data)
 	if err != nil {
 		return entry.Header{}, nil, err
