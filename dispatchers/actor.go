@@ -135,6 +135,9 @@ func (a *dispatcher) dispatch() {
 	if from, upTo, ok := a.core.delays.startRead(now); ok {
 		a.readDelays(from, upTo)
 	}
+	if from, ok := a.core.startForesight(); ok {
+		a.foresee(from)
+	}
 	if at := a.core.wakeAt(now); !at.IsZero() {
 		a.alarm.Set(at)
 	}

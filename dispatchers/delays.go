@@ -38,6 +38,8 @@ type delays struct {
 	clock    int64
 	reading  bool
 	readUpTo int64
+
+	foresight foresight
 }
 
 func (t *delays) tick(now time.Time) { t.clock = max(t.clock, now.UnixMilli()-1) }
@@ -55,12 +57,18 @@ func (t *delays) hold(e *entry.Entry, now time.Time) bool {
 		t.late = append(t.late, e.Position)
 		return true
 	}
+	t.await(e.DeliverAt)
+	t.held.Add(uint64(e.Position))
+	t.foresight.met++
+	return true
+}
+
+// await comes before the holding of entries that are due no sooner than a time after the clock.
+func (t *delays) await(due int64) {
 	if t.held.IsEmpty() && !t.reading {
 		t.from, t.next = persistence.Delay{Due: t.clock}, 0
 	}
-	t.held.Add(uint64(e.Position))
-	t.expect(e.DeliverAt)
-	return true
+	t.expect(due)
 }
 
 // mayHold reports whether an entry with this due time could still be held.
