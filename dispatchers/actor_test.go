@@ -77,6 +77,30 @@ func TestSeekEndsTheConsumerAndReachesTheJournal(t *testing.T) {
 	require.Equal(t, []Delivery{deliveryOf(entries[2])}, n.take(1, wide))
 }
 
+func TestADiscardFromBeforeASeekAcksNothing(t *testing.T) {
+	n := startNode(t, numbered(3, 1))
+	first := func() Place {
+		place, err := kit.Ask[Place](t.Context(), n.system, n.dispatcher, Unacked{})
+		require.NoError(t, err)
+		return place
+	}
+	discard := func(asOf Place) {
+		_, err := kit.Ask[kit.Done](t.Context(), n.system, n.dispatcher, Discard{Before: idOf(2), AsOf: asOf})
+		require.NoError(t, err)
+	}
+	n.join(wide)
+	n.take(3, wide)
+	before := first()
+	discard(before)
+	require.Equal(t, idOf(2), first().ID)
+
+	n.send(Seek{To: 0, Seeks: 1, ReplyTo: n.session.Conn})
+	receive[session.Ended](n)
+	receive[kit.Done](n)
+	discard(before)
+	require.Equal(t, idOf(0), first().ID)
+}
+
 func TestDelayedEntriesArriveWhenDue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		entries := numbered(3, 1)

@@ -34,6 +34,9 @@ type Discard struct {
 	// SpareFrom, unless it is 0, leaves out delayed entries that are due at that time
 	// or later, in Unix milliseconds.
 	SpareFrom int64
+	// AsOf, if it was Found, has the Discard do nothing once the subscription has
+	// been reset or made again since: what lies before it may then be unread.
+	AsOf Place
 }
 
 // nthUnacked returns the position of the unacked entry that has after others
@@ -47,6 +50,11 @@ func (d *core) unacked(after int64) Place {
 	end := d.extent.Stable()
 	p := nthUnacked(d.progress.Progress, after, end)
 	return Place{ID: d.extent.Ledgers.At(p), Found: p < end, Subscription: d.sub.ID, Seeks: d.progress.Docket().Seeks}
+}
+
+// outdated reports whether the first unacked entry may have moved back since p was found.
+func (d *core) outdated(p Place) bool {
+	return p.Found && (p.Subscription != d.sub.ID || p.Seeks != d.progress.Docket().Seeks)
 }
 
 // discard acks the entries before end that are not spared.
@@ -87,7 +95,7 @@ func (a *dispatcher) discard(msg Discard, sender kit.PID) {
 			return
 		}
 		// A seek that has come since would have undone it.
-		if seeks == a.core.seeks {
+		if seeks == a.core.seeks && !a.core.outdated(msg.AsOf) {
 			a.core.progress.AddPending(spared) // An abort must bring them back.
 			a.core.discard(end, spared)
 		}

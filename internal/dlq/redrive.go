@@ -53,19 +53,19 @@ func (o *Office) Redrive(ctx context.Context, r Redrive) (done Redriven, err err
 	if err != nil {
 		return done, err
 	}
-	last := entry.Earliest
+	var last dispatchers.Place
 	for began := time.Now(); ; done.Redriven++ {
 		next, err := broker.AskSubscription[dispatchers.Place](ctx, o.Broker, r.From, keep.Name, dispatchers.Unacked{})
 		if done.More = next.Found; err != nil || !next.Found || done.Redriven >= r.Limit || done.Redriven > 0 && time.Since(began) > redriveTime {
 			return done, err
 		}
-		if next.ID == last { // Its Discard has spared it.
-			return done, fault.New(fault.InUse, "message %s of %s is redriven, but a transaction has an ack of it pending; end that, and redrive again", last, r.From)
+		if next == last { // Its Discard has spared it.
+			return done, fault.New(fault.InUse, "message %s of %s is redriven, but a transaction has an ack of it pending; end that, and redrive again", last.ID, r.From)
 		}
+		last = next
 		// After a seek the target's mark would pass over letters that it has never had.
-		last = next.ID
 		stream := fmt.Sprint("redrive/", next.Subscription, "/", next.Seeks)
-		if err := o.redrive(ctx, r, o.forwarder(source.Key.Incarnation, stream), next.ID); err != nil {
+		if err := o.redrive(ctx, r, o.forwarder(source.Key.Incarnation, stream), next); err != nil {
 			return done, err
 		}
 	}
@@ -101,7 +101,8 @@ func errSystem(topic names.Topic) error {
 	return fault.New(fault.NotAllowed, "%s is a system topic, which the node keeps for its own use; name another", topic)
 }
 
-func (o *Office) redrive(ctx context.Context, r Redrive, f *forward.Forwarder, id entry.ID) error {
+func (o *Office) redrive(ctx context.Context, r Redrive, f *forward.Forwarder, at dispatchers.Place) error {
+	id := at.ID
 	letter, err := broker.Ask[entry.Entry](ctx, o.Broker, r.From, topics.Fetch{ID: id})
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func (o *Office) redrive(ctx context.Context, r Redrive, f *forward.Forwarder, i
 	if err := sendWithin(ctx, f, messages); err != nil {
 		return err
 	}
-	return o.Broker.Discard(ctx, r.From, names.DeadLetterSubscription, dispatchers.Discard{Before: entry.ID{Ledger: id.Ledger, Entry: id.Entry + 1}})
+	return o.Broker.Discard(ctx, r.From, names.DeadLetterSubscription, dispatchers.Discard{Before: entry.ID{Ledger: id.Ledger, Entry: id.Entry + 1}, AsOf: at})
 }
 
 // sendWithin gives up on a target that goes on refusing, and says why.
