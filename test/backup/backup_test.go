@@ -1,0 +1,128 @@
+//go:build process
+
+package backup
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/test/nodeproc"
+	"github.com/geminga-mq/geminga/test/rig"
+)
+
+// save takes a backup through a node, and checks it. Any goroutine may call it.
+func (b *bank) save(n *nodeproc.Node, file string) (saved, error) {
+	s := saved{file: file, before: b.told()}
+	if err := geminga(b.t.Context(), "backup", file, "--admin-url", n.AdminURL()); err != nil {
+		return s, err
+	}
+	s.after = b.told()
+	return s, geminga(b.t.Context(), "backup", "verify", file)
+}
+
+func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
+	t.Parallel()
+	require.NoError(t, geminga(t.Context(), "--version")) // It is built before the load begins.
+	dir := t.TempDir()
+	var backups []saved
+	require.True(t, t.Run("take", func(t *testing.T) {
+		c := nodeproc.ClusterForTest(t, 3, settings(nil))
+		require.NoError(t, c.Start(t.Context()))
+		site := rig.Clients{T: t, URL: c.URL(), AdminURL: c.Nodes[0].AdminURL()}
+		b := openBank(t, site)
+		keepAccounts(t, site)
+		saveDuring := func(work func()) {
+			b.awaitProgress()
+			failure := make(chan error, 1)
+			go func() {
+				s, err := b.save(c.Nodes[len(backups)%len(c.Nodes)], filepath.Join(dir, fmt.Sprint(len(backups))))
+				backups = append(backups, s)
+				failure <- err
+			}()
+			work()
+			require.NoError(t, <-failure)
+		}
+		spread(t, c, 0)
+		for range 6 {
+			saveDuring(func() {})
+		}
+		saveDuring(func() { spread(t, c, 1) })
+		saveDuring(func() {
+			change(t, c.Nodes[0], settled(t, c.Nodes[0])[0], "split?splitAlgorithmName=range_equally_divide")
+		})
+		saveDuring(func() {})
+	}))
+
+	for i, s := range backups[:len(backups)-1] {
+		t.Run(fmt.Sprint("node from backup ", i), func(t *testing.T) { s.audit(t, via(t, restoreNode(t, s.file))) })
+	}
+	t.Run("cluster of four", func(t *testing.T) {
+		s, c := backups[len(backups)-1], nodeproc.ClusterForTest(t, 4, settings(nil))
+		founder, others := c.Nodes[3], c.Nodes[:3]
+		restore(t, s.file, founder.DataDir())
+		require.NoError(t, c.Start(t.Context()))
+		settled(t, others[0])
+		// The others must have it all.
+		await(t, "leave to stop", func() error {
+			return geminga(t.Context(), "cluster", "safe-to-stop", founder.Name(), "--admin-url", others[0].AdminURL())
+		})
+		require.NoError(t, founder.Stop())
+		s.audit(t, via(t, others[0]))
+	})
+}
+
+func TestANodeThatDiesInACutHoldsNothingUpAndLeavesNoBackup(t *testing.T) {
+	t.Parallel()
+	c, dir := nodeproc.ClusterForTest(t, 3, settings(nodeproc.Settings{"log.level": "debug"})), t.TempDir()
+	require.NoError(t, c.MakeFragile())
+	require.NoError(t, c.Start(t.Context()))
+	victim, survivor := c.Nodes[0], c.Nodes[1]
+	client := connect(t, survivor.URL())
+	var producers []pulsar.Producer
+	for _, topic := range relay {
+		keep(t, via(t, survivor), topic)
+		p, err := client.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true, SendTimeout: patience})
+		require.NoError(t, err)
+		producers = append(producers, p)
+	}
+	lap := func() {
+		for _, p := range producers {
+			_, err := p.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("{}")})
+			require.NoError(t, err)
+		}
+	}
+	lap()
+	spread(t, c, 0)
+	await(t, "leave to stop", func() error {
+		return geminga(t.Context(), "cluster", "safe-to-stop", victim.Name(), "--admin-url", survivor.AdminURL())
+	})
+
+	require.NoError(t, c.CrashAt("cut held"))
+	file := filepath.Join(dir, "backup")
+	require.ErrorContains(t, geminga(t.Context(), "backup", file, "--admin-url", victim.AdminURL()), "no answer")
+	await(t, "crash", func() error {
+		if c.Crashed(); victim.Running() {
+			return fmt.Errorf("%s still runs", victim.Name())
+		}
+		return nil
+	})
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Empty(t, left)
+
+	// This backup waits for the failover. No one opens the survivors' gates for them.
+	require.NoError(t, geminga(t.Context(), "backup", file, "--admin-url", survivor.AdminURL()))
+	lap()
+	restored := connect(t, restoreNode(t, file).URL())
+	var counts []int
+	for _, topic := range relay {
+		counts = append(counts, len(read[posting](t, restored, topic, 0)))
+	}
+	require.Equal(t, slices.Repeat([]int{1}, len(relay)), counts)
+}
