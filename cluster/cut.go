@@ -41,7 +41,9 @@ type share struct {
 }
 
 // Pages visits all that the bundles store, one page at a time and in no order.
+// Then it closes the cut.
 func (c *Cut) Pages(ctx context.Context, visit func(persistence.Page) error) error {
+	defer c.Close()
 	var turn sync.Mutex
 	return c.each(ctx, func(ctx context.Context, s *share) error {
 		for more := true; more; {
@@ -66,11 +68,12 @@ func (c *Cut) page(ctx context.Context, s *share) (cutPage, error) {
 	return kit.Ask[cutPage](ctx, c.system, s.holder, nextPage{})
 }
 
-// Close lets the nodes go.
+// Close lets the nodes go. It may be called again.
 func (c *Cut) Close() {
 	for _, s := range c.shares {
 		c.system.Send(s.holder, endCut{})
 	}
+	c.shares = nil
 }
 
 func (c *Cut) each(ctx context.Context, do func(context.Context, *share) error) error {

@@ -24,8 +24,19 @@ func (p Page) with(k, value []byte) Page {
 	return append(Page(key(p).uint32(uint32(len(value)))), value...)
 }
 
-// Each visits the pairs. It fails at one that no namespace's bundle could hold.
-func (p Page) Each(visit func(key, value []byte) error) error {
+// Segments checks the page, and lists the segments that it refers to.
+func (p Page) Segments() (segments []Segment, err error) {
+	err = p.each(func(k, value []byte) error {
+		return visitSegment(k, value, func(s Segment) error {
+			segments = append(segments, s)
+			return nil
+		})
+	})
+	return segments, err
+}
+
+// each visits the pairs. It fails at one that no namespace's bundle could hold.
+func (p Page) each(visit func(key, value []byte) error) error {
 	for len(p) > 0 {
 		k, rest, okKey := cutField(p)
 		value, rest, okValue := cutField(rest)

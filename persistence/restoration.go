@@ -16,6 +16,10 @@ import (
 // and no identity, no node starts there.
 const restoreDir = "unfinished-restore"
 
+// restoreOutput is what else such a directory may hold: the journal, on its way
+// into place, and the objects that wait for the node's archive.
+var restoreOutput = []string{journalDir, "restored", identityFile + ".new"}
+
 // A Restoration makes a single node's data directory out of pages. The directory
 // becomes one in a single step, the last of Finish. Its methods wait for the disk.
 type Restoration struct {
@@ -61,7 +65,7 @@ func (r *Restoration) checkVacant() error {
 	files, err := r.fs.List(r.dir)
 	harmless := []string{lockFile, "lost+found"}
 	if slices.Contains(files, restoreDir) {
-		harmless = append(harmless, restoreDir, journalDir, identityFile+".new")
+		harmless = append(append(harmless, restoreDir), restoreOutput...)
 	}
 	slices.Sort(files)
 	for _, name := range files {
@@ -81,14 +85,20 @@ func (r *Restoration) wipe() error {
 	for _, name := range files {
 		err = errors.Join(err, r.fs.RemoveAll(r.path(restoreDir, name)))
 	}
-	return errors.Join(err, r.fs.RemoveAll(r.path(journalDir)))
+	for _, name := range restoreOutput {
+		err = errors.Join(err, r.fs.RemoveAll(r.path(name)))
+	}
+	return err
 }
+
+// Store returns the store as far as it is built.
+func (r *Restoration) Store() *Store { return r.store }
 
 // Add stores a page, and raises its bundles' counts of ledgers by skip.
 func (r *Restoration) Add(page Page, skip uint64) error {
 	batch := r.store.db.NewBatchWithSize(len(page))
 	defer batch.Close()
-	err := page.Each(func(k, value []byte) error {
+	err := page.each(func(k, value []byte) error {
 		if space(k[0]) == spaceBundles {
 			m, err := decodeMark(k, value)
 			if err != nil {

@@ -19,30 +19,42 @@ const (
 
 func (s *server) routeBackup() {
 	var running sync.Mutex
-	s.handle("POST /api/v1/backup", auth.Superuser, func(r *http.Request) (any, error) {
-		if !running.TryLock() {
-			return nil, fault.New(fault.Overloaded, "this node is sending a backup already; wait for its end")
-		}
-		taken := time.Now()
-		cut, err := s.Broker.Placement.Cut(r.Context())
-		if err != nil {
-			running.Unlock()
-			return nil, err
-		}
+	s.handle("POST /api/v1/backup", auth.Superuser, func(*http.Request) (any, error) {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			defer running.Unlock()
-			defer cut.Close()
-			w.Header().Set("Content-Type", "application/octet-stream")
-			source := backup.Source{Cluster: s.Broker.Cluster, Taken: taken, Catalog: cut.Catalog, Pages: cut.Pages}
-			if err := backup.Write(r.Context(), patientWriter{w}, source); err != nil {
-				s.Log.Warn("backup failed", "address", r.RemoteAddr, "cause", err)
-				// The client is told the cause, and one that does not look still sees a broken transfer.
-				_ = http.NewResponseController(w).Flush()
-				panic(http.ErrAbortHandler)
+			if !running.TryLock() {
+				writeError(w, fault.New(fault.Overloaded, "this node is sending a backup already; wait for its end"))
+				return
 			}
-			s.Log.Info("backup sent", "address", r.RemoteAddr, "took", time.Since(taken))
+			defer running.Unlock()
+			if err := s.sendBackup(w, r); err != nil {
+				writeError(w, err)
+			}
 		}), nil
 	})
+}
+
+// sendBackup returns an error only if it has sent nothing.
+func (s *server) sendBackup(w http.ResponseWriter, r *http.Request) error {
+	release, err := s.Archive.Hold(r.Context())
+	if err != nil {
+		return err
+	}
+	defer release()
+	cut, err := s.Broker.Placement.Cut(r.Context())
+	if err != nil {
+		return err
+	}
+	defer cut.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	source := backup.Source{Cluster: s.Broker.Cluster, Taken: time.Now(), Catalog: cut.Catalog, Pages: cut.Pages, Object: s.Archive.Get}
+	if err := backup.Write(r.Context(), patientWriter{w}, source); err != nil {
+		s.Log.Warn("backup failed", "address", r.RemoteAddr, "cause", err)
+		// The client is told the cause, and one that does not look still sees a broken transfer.
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}
+	s.Log.Info("backup sent", "address", r.RemoteAddr, "took", time.Since(source.Taken))
+	return nil
 }
 
 // A patientWriter renews the server's deadline for as long as the client reads.

@@ -20,9 +20,9 @@ const (
 
 	// A section's head is its kind, its body's size and CRC32C, and the CRC32C of those.
 	headSize = 1 + 4 + 4 + 4
-	// maxSection is far above a page that holds the largest message.
+	// maxSection is far above a page or an object that holds the largest message.
 	maxSection = 1 << 30
-	// pieceSize is where what is no page is cut into sections.
+	// pieceSize is where the catalog is cut into sections.
 	pieceSize = 2 << 20
 )
 
@@ -33,6 +33,7 @@ const (
 	kindHeader  kind = 'H'
 	kindCatalog kind = 'C'
 	kindPage    kind = 'P'
+	kindObject  kind = 'O'
 	kindEnd     kind = 'E'
 	kindFailure kind = 'F'
 )

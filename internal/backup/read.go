@@ -16,7 +16,9 @@ type Summary struct {
 	Header
 	// Topics counts partitions one by one.
 	Namespaces, Topics int
-	Size               int64
+	// Objects are the archive's.
+	Objects int
+	Size    int64
 }
 
 // A Reader reads a backup once, with Verify or with Restore.
@@ -24,6 +26,11 @@ type Reader struct {
 	Header
 	in      *decoder
 	catalog *catalog.View
+	// kind and body are those of the last section that was read.
+	kind kind
+	body []byte
+	// segments are those that the pages so far need.
+	segments []persistence.Segment
 }
 
 // Open reads a backup's header and catalog.
@@ -60,34 +67,61 @@ func Open(in io.Reader) (*Reader, error) {
 
 // Verify reads the rest, and fails unless the backup is whole and sound.
 func (r *Reader) Verify(ctx context.Context) (Summary, error) {
-	return r.read(ctx, func(persistence.Page) error { return nil })
+	err := r.pages(ctx, func(persistence.Page) error { return nil })
+	if err == nil {
+		err = r.objects(ctx, func(context.Context, persistence.Segment, []byte) error { return nil })
+	}
+	return r.summary(), err
 }
 
-// read passes on only pages that are sound, but the whole is so only at the end.
-func (r *Reader) read(ctx context.Context, add func(persistence.Page) error) (Summary, error) {
-	for ctx.Err() == nil {
-		k, body, err := r.in.next()
-		switch {
-		case err != nil:
-		case k == kindEnd:
-			return r.summary(), nil
-		case k != kindPage:
-			err = r.in.damaged("its kind %q has no place here", k)
-		default:
-			if err = persistence.Page(body).Each(func(_, _ []byte) error { return nil }); err != nil {
-				return Summary{}, r.in.damaged("%v", err)
-			}
-			err = add(body)
+// pages passes on only those that are sound, and stops at the section after them.
+func (r *Reader) pages(ctx context.Context, add func(persistence.Page) error) error {
+	for {
+		if err := r.advance(ctx); err != nil || r.kind != kindPage {
+			return err
 		}
+		segments, err := needed(r.catalog, r.body)
 		if err != nil {
-			return Summary{}, err
+			return r.in.damaged("%v", err)
+		}
+		r.segments = append(r.segments, segments...)
+		if err := add(r.body); err != nil {
+			return err
 		}
 	}
-	return Summary{}, ctx.Err()
+}
+
+// objects follows pages. Only once it has succeeded is the backup known to be whole.
+func (r *Reader) objects(ctx context.Context, put PutObject) error {
+	for _, s := range r.segments {
+		if r.kind != kindObject {
+			return r.in.damaged("object %s is missing", s.Name())
+		}
+		if err := s.Verify(r.body); err != nil {
+			return r.in.damaged("object %s: %v", s.Name(), err)
+		}
+		if err := put(ctx, s, r.body); err != nil {
+			return err
+		}
+		if err := r.advance(ctx); err != nil {
+			return err
+		}
+	}
+	if r.kind != kindEnd {
+		return r.in.damaged("its kind %q has no place here", r.kind)
+	}
+	return nil
+}
+
+func (r *Reader) advance(ctx context.Context) (err error) {
+	if err = ctx.Err(); err == nil {
+		r.kind, r.body, err = r.in.next()
+	}
+	return err
 }
 
 func (r *Reader) summary() Summary {
-	s := Summary{Header: r.Header, Size: r.in.size}
+	s := Summary{Header: r.Header, Objects: len(r.segments), Size: r.in.size}
 	for _, tenant := range r.catalog.Tenants() {
 		s.Namespaces += len(r.catalog.Namespaces(tenant))
 	}

@@ -25,25 +25,46 @@ const (
 	clockSlack = time.Hour
 )
 
+// A PutObject stores a segment's object, which is only lent, durably.
+type PutObject func(context.Context, persistence.Segment, []byte) error
+
+// A Target is where a backup is restored to.
+type Target struct {
+	Directory persistence.Options
+	// Archive gives the restored store, which lacks only its objects, an archive of its own.
+	Archive func(context.Context, *persistence.Store) (PutObject, error)
+	Now     time.Time
+}
+
 // Restore makes a single node's data directory of the rest of the backup. After
 // an error, the directory is as it was or one that only another restore takes.
-func (r *Reader) Restore(ctx context.Context, into persistence.Options, now time.Time) (Summary, error) {
-	dir, err := persistence.BeginRestore(into)
+func (r *Reader) Restore(ctx context.Context, into Target) (Summary, error) {
+	dir, err := persistence.BeginRestore(into.Directory)
 	if err != nil {
 		return Summary{}, err
 	}
-	seconds := uint64(max(now.Sub(r.Taken), 0)/time.Second + clockSlack/time.Second)
-	summary, err := r.read(ctx, func(page persistence.Page) error { return dir.Add(page, seconds*ledgerRate) })
-	if err == nil {
-		err = r.skipIDs(ctx, dir, seconds)
-	}
-	if err == nil {
-		err = dir.Finish()
-	}
-	if err != nil {
+	if err := r.fill(ctx, dir, into); err != nil {
 		return Summary{}, errors.Join(err, dir.Abandon())
 	}
-	return summary, nil
+	return r.summary(), nil
+}
+
+func (r *Reader) fill(ctx context.Context, dir *persistence.Restoration, into Target) error {
+	seconds := uint64(max(into.Now.Sub(r.Taken), 0)/time.Second + clockSlack/time.Second)
+	if err := r.pages(ctx, func(page persistence.Page) error { return dir.Add(page, seconds*ledgerRate) }); err != nil {
+		return err
+	}
+	if err := r.skipIDs(ctx, dir, seconds); err != nil {
+		return err
+	}
+	put, err := into.Archive(ctx, dir.Store())
+	if err != nil {
+		return err
+	}
+	if err := r.objects(ctx, put); err != nil {
+		return err
+	}
+	return dir.Finish()
 }
 
 func (r *Reader) skipIDs(ctx context.Context, dir *persistence.Restoration, seconds uint64) error {

@@ -7,10 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/persistence"
 )
+
+// maxFetches is how many objects are fetched from the archive at once.
+const maxFetches = 4
 
 // A Source is what a backup is made of.
 type Source struct {
@@ -18,6 +23,8 @@ type Source struct {
 	Taken   time.Time
 	Catalog *catalog.View
 	Pages   func(context.Context, func(persistence.Page) error) error
+	// Object fetches a segment from the archive. It is called once Pages has returned.
+	Object func(context.Context, persistence.Segment) ([]byte, error)
 }
 
 // Write writes a backup. If the source fails, the cause takes the place of the end.
@@ -49,5 +56,44 @@ func (e *encoder) contents(ctx context.Context, from Source) error {
 			return err
 		}
 	}
-	return from.Pages(ctx, func(page persistence.Page) error { return e.section(kindPage, page) })
+	var segments []persistence.Segment
+	if err := from.Pages(ctx, func(page persistence.Page) error {
+		more, err := needed(from.Catalog, page)
+		if segments = append(segments, more...); err != nil {
+			return err
+		}
+		return e.section(kindPage, page)
+	}); err != nil {
+		return err
+	}
+	return e.objects(ctx, from, segments)
+}
+
+// needed lists the segments whose objects a backup with this page has. A deleted
+// topic's rows can outlast its objects.
+func needed(view *catalog.View, page persistence.Page) ([]persistence.Segment, error) {
+	segments, err := page.Segments()
+	return slices.DeleteFunc(segments, func(s persistence.Segment) bool { return view.Ended(s.Topic.Incarnation) }), err
+}
+
+func (e *encoder) objects(ctx context.Context, from Source, segments []persistence.Segment) error {
+	for group := range slices.Chunk(segments, maxFetches) {
+		objects := make([][]byte, len(group))
+		fetches, ctx := errgroup.WithContext(ctx)
+		for i, s := range group {
+			fetches.Go(func() (err error) {
+				objects[i], err = from.Object(ctx, s)
+				return err
+			})
+		}
+		if err := fetches.Wait(); err != nil {
+			return err
+		}
+		for _, object := range objects {
+			if err := e.section(kindObject, object); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -50,9 +50,6 @@ is whole and checked. With - for FILE, the backup goes to the standard output.`,
 			} else {
 				err, out = take(out), cmd.ErrOrStderr()
 			}
-			if errors.Is(err, backup.ErrUnfinished) {
-				return cli.WithStatus(cli.Unavailable, fmt.Errorf("%w; take it again", err))
-			}
 			if err == nil {
 				fmt.Fprintf(out, "Saved %s.\n", describe(summary))
 			}
@@ -104,6 +101,7 @@ func withInput(cmd *cobra.Command, path string, read func(io.Reader) error) erro
 }
 
 func describe(s backup.Summary) string {
-	return fmt.Sprintf("cluster %q as of %s: %s, %s, %s", s.Cluster, s.Taken.Format(time.RFC3339),
-		english.Plural(s.Namespaces, "namespace", ""), english.Plural(s.Topics, "topic", ""), humanize.IBytes(uint64(s.Size)))
+	return fmt.Sprintf("cluster %q as of %s: %s, %s, %s, %s", s.Cluster, s.Taken.Format(time.RFC3339),
+		english.Plural(s.Namespaces, "namespace", ""), english.Plural(s.Topics, "topic", ""),
+		english.Plural(s.Objects, "archived object", ""), humanize.IBytes(uint64(s.Size)))
 }

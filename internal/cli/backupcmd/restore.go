@@ -1,6 +1,7 @@
 package backupcmd
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/archive"
 	"github.com/geminga-mq/geminga/internal/backup"
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/node"
@@ -50,14 +52,23 @@ func restore(cmd *cobra.Command, cfg config.Config, in io.Reader) error {
 		return fmt.Errorf("the backup is of the cluster %q, and cluster.name is %q; set it to the backup's, here and on every node, in --config or with GEMINGA_CLUSTER_NAME",
 			r.Cluster, cfg.Cluster.Name)
 	}
-	summary, err := r.Restore(cmd.Context(), persistence.Options{
-		FS: vfs.Default, Dir: cfg.Node.DataDir, EngineMemory: node.EngineMemory(cfg.Node.Memory), Log: cfg.Log.NewLogger(cmd.ErrOrStderr()),
-	}, time.Now())
+	log := cfg.Log.NewLogger(cmd.ErrOrStderr())
+	summary, err := r.Restore(cmd.Context(), backup.Target{
+		Directory: persistence.Options{FS: vfs.Default, Dir: cfg.Node.DataDir, EngineMemory: node.EngineMemory(cfg.Node.Memory), Log: log},
+		Archive: func(ctx context.Context, store *persistence.Store) (backup.PutObject, error) {
+			restorer, err := archive.Restore(ctx, store, cfg, log)
+			return restorer.Put, err
+		},
+		Now: time.Now(),
+	})
 	if err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "Restored %s.\n", describe(summary))
+	if summary.Objects > 0 && cfg.Archive.Kind == config.ArchiveNone {
+		fmt.Fprintln(out, "Its archived objects wait in the data directory. Set archive.kind before you start the node.")
+	}
 	if cfg.Cluster.Clustered() {
 		fmt.Fprintf(out, "Start this node on %s, and its peers on empty directories.\n", cfg.Node.DataDir)
 		fmt.Fprintln(out, "The data is replicated once `geminga cluster status` lists all keepers.")
