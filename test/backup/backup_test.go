@@ -3,7 +3,10 @@
 package backup
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +15,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/backup"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
 )
@@ -24,6 +28,17 @@ func (b *bank) save(n *nodeproc.Node, file string) (saved, error) {
 	}
 	s.after = b.told()
 	return s, geminga(b.t.Context(), "backup", "verify", file)
+}
+
+func (s saved) objects(t *testing.T) int {
+	file, err := os.Open(s.file)
+	require.NoError(t, err)
+	defer file.Close()
+	r, err := backup.Open(file)
+	require.NoError(t, err)
+	summary, err := r.Verify(t.Context())
+	require.NoError(t, err)
+	return summary.Objects
 }
 
 func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
@@ -41,7 +56,7 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 			b.awaitProgress()
 			failure := make(chan error, 1)
 			go func() {
-				s, err := b.save(c.Nodes[len(backups)%len(c.Nodes)], filepath.Join(dir, fmt.Sprint(len(backups))))
+				s, err := b.save(c.Nodes[len(backups)%len(c.Nodes)], filepath.Join(dir, rand.Text()))
 				backups = append(backups, s)
 				failure <- err
 			}()
@@ -56,7 +71,13 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 		saveDuring(func() {
 			change(t, c.Nodes[0], settled(t, c.Nodes[0])[0], "split?splitAlgorithmName=range_equally_divide")
 		})
-		saveDuring(func() {})
+		await(t, "backup with archived objects", func() error {
+			if saveDuring(func() {}); backups[len(backups)-1].objects(t) == 0 {
+				backups = backups[:len(backups)-1]
+				return errors.New("nothing is archived yet")
+			}
+			return nil
+		})
 	}))
 
 	for i, s := range backups[:len(backups)-1] {
@@ -70,6 +91,9 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 		settled(t, others[0])
 		// The others must have it all.
 		await(t, "leave to stop", func() error {
+			if _, err := os.Stat(filepath.Join(founder.DataDir(), "restored")); !errors.Is(err, fs.ErrNotExist) {
+				return errors.New("objects wait for the archive")
+			}
 			return geminga(t.Context(), "cluster", "safe-to-stop", founder.Name(), "--admin-url", others[0].AdminURL())
 		})
 		require.NoError(t, founder.Stop())

@@ -28,7 +28,8 @@ const patience = 2 * time.Minute
 func settings(own nodeproc.Settings) nodeproc.Settings {
 	all := nodeproc.Settings{
 		"cluster.name": "east", "cluster.balancer": "manual", "node.memory": "128MiB",
-		"broker.deduplication": true, "broker.bundles": 3, "broker.ledger.max_entries": 200,
+		"broker.deduplication": true, "broker.bundles": 3, "broker.ledger.max_entries": 40,
+"archive.kind": "cluster", "archive.after": "0s",
 	}
 	maps.Copy(all, own)
 	return all
@@ -105,6 +106,7 @@ func geminga(ctx context.Context, args ...string) error {
 	return nil
 }
 
+// restore names no archive, so the objects wait in the directory for its node.
 func restore(t *testing.T, file, dataDir string) {
 	t.Helper()
 	config := filepath.Join(t.TempDir(), "node.yaml")
@@ -119,7 +121,7 @@ func restoreNode(t *testing.T, file string) *nodeproc.Node {
 	restore(t, file, filepath.Join(dir, "data"))
 	binary, err := nodeproc.Binary()
 	require.NoError(t, err)
-	n, err := nodeproc.Start(t.Context(), binary, dir, settings(nil))
+	n, err := nodeproc.Start(t.Context(), binary, dir, settings(nodeproc.Settings{"archive.kind": "dir", "archive.dir": filepath.Join(dir, "archive")}))
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		if require.NoError(t, n.Kill()); t.Failed() {
