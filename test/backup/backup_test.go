@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/stretchr/testify/require"
@@ -62,6 +63,7 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 			}()
 			work()
 			require.NoError(t, <-failure)
+			t.Log(time.Now().Format("15:04:05.000"), "saved backup", len(backups)-1)
 		}
 		spread(t, c, 0)
 		for range 6 {

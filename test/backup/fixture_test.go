@@ -29,7 +29,7 @@ func settings(own nodeproc.Settings) nodeproc.Settings {
 	all := nodeproc.Settings{
 		"cluster.name": "east", "cluster.balancer": "manual", "node.memory": "128MiB",
 		"broker.deduplication": true, "broker.bundles": 3, "broker.ledger.max_entries": 40,
-"archive.kind": "cluster", "archive.after": "0s",
+		"archive.kind": "cluster", "archive.after": "0s",
 	}
 	maps.Copy(all, own)
 	return all
