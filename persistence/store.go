@@ -111,7 +111,7 @@ func (s *Store) Close() error {
 
 func engineOptions(opts Options, fresh bool) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 orderedMarkers{opts.FS},
+		FS:                 pavedLogs{orderedMarkers{opts.FS}},
 		ErrorIfNotExists:   !fresh,
 		ErrorIfNotPristine: fresh,
 		Logger:             engineLog{opts.Log},
