@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,6 +162,10 @@ func (j *Journal) draftFor(size int) *draft {
 		j.waiting = append(j.waiting, d)
 	}
 	d := j.waiting[len(j.waiting)-1]
+	if need := len(d.buf) + size; need > cap(d.buf) {
+		// Left to append, a large frame would grow by quarters, and be copied five times over.
+		d.buf = slices.Grow(d.buf, max(need, min(2*need, maxFrameSize))-len(d.buf))
+	}
 	// Replay alone leaves no trace of a bundle, but even an empty write spends ledger ids.
 	if !j.marked && !j.erased && (size > 0 || j.mark.ledgers > 0) {
 		d.set(markKey(j.bundle), j.mark.encode())

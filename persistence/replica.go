@@ -127,7 +127,7 @@ func (r *Replica) apply(data []byte) error {
 	if err != nil {
 		return err
 	}
-	batch := r.store.db.NewBatchWithSize(len(data) + 1<<10)
+	batch := r.store.db.NewBatchWithSize(len(data)+1<<10, pebble.WithMaxRetainedSizeBytes(2*maxFrameSize))
 	defer batch.Close()
 	if len(frame) > 0 {
 		if err := r.store.stage(batch, frame); err != nil {
