@@ -109,8 +109,8 @@ func sendBatch(t *testing.T, p pulsar.Producer, messages ...*pulsar.ProducerMess
 	require.NoError(t, p.FlushWithCtx(t.Context()))
 }
 
-func ack(t *testing.T, n *rig.Node, topic, subscription string, ids ...pulsar.MessageID) {
-	c := n.Consumer(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: subscription, AckWithResponse: true})
+func ackOrders(t *testing.T, n *rig.Node, subscription string, ids ...pulsar.MessageID) {
+	c := n.Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: subscription, AckWithResponse: true})
 	defer c.Close()
 	for _, id := range ids {
 		require.NoError(t, c.AckID(id))

@@ -69,7 +69,7 @@ func TestItGoesOnAfterStopsAllAlongTheWay(t *testing.T) {
 	from, to := pair(t)
 	subscribe(from, "orders", "s")
 	ids := sendNumbers(t, from, "orders", 0, 10)
-	ack(t, from, "orders", "s", ids[0], ids[4])
+	ackOrders(t, from, "s", ids[0], ids[4])
 	stops := 0
 	for ; ; stops++ {
 		ctx, stop := context.WithCancel(t.Context())

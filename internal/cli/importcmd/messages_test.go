@@ -69,8 +69,8 @@ func TestAnotherRunCatchesUpOnMessagesAndAcks(t *testing.T) {
 	from, to := pair(t)
 	subscribe(from, "orders", "holes", "idle", "a+b c")
 	ids := sendNumbers(t, from, "orders", 0, 12)
-	ack(t, from, "orders", "holes", ids[0], ids[1], ids[3], ids[6], ids[7], ids[11])
-	ack(t, from, "orders", "a+b c", ids...)
+	ackOrders(t, from, "holes", ids[0], ids[1], ids[3], ids[6], ids[7], ids[11])
+	ackOrders(t, from, "a+b c", ids...)
 	before := statsOf(from, "orders")
 
 	out := importing(t, cli.OK, readOnly(t, from), to.AdminURL)
@@ -81,7 +81,7 @@ func TestAnotherRunCatchesUpOnMessagesAndAcks(t *testing.T) {
 	require.Equal(t, before.Cursors, statsOf(from, "orders").Cursors)
 
 	ids = append(ids, sendNumbers(t, from, "orders", 12, 15)...)
-	ack(t, from, "orders", "holes", ids[2], ids[9], ids[13])
+	ackOrders(t, from, "holes", ids[2], ids[9], ids[13])
 	from.Do("PUT", topics+"orders/subscription/new", nil)
 	require.Contains(t, importing(t, cli.OK, from.AdminURL, to.AdminURL), "orders: 3 entries")
 	require.Contains(t, importing(t, cli.OK, from.AdminURL, to.AdminURL), "orders: 0 entries")
@@ -97,7 +97,7 @@ func TestAnotherRunCatchesUpOnMessagesAndAcks(t *testing.T) {
 func TestWhatTheTargetHasTrimmedIsNotCopiedAgain(t *testing.T) {
 	from, to := pair(t)
 	subscribe(from, "orders", "s")
-	ack(t, from, "orders", "s", sendNumbers(t, from, "orders", 0, 5)...)
+	ackOrders(t, from, "s", sendNumbers(t, from, "orders", 0, 5)...)
 	importing(t, cli.OK, from.AdminURL, to.AdminURL)
 	await(t, func() bool { return statsOf(to, "orders").NumberOfEntries == 0 })
 
