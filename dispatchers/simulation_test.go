@@ -88,7 +88,9 @@ func (s *simulation) step() {
 			s.answer(s.between(1, len(r.records), "records"))
 		}
 	case "read":
-		r.finishRead()
+		if r.finishRead(); s.between(0, 2, "foresight") == 0 {
+			r.foresee(r.now.UnixMilli() + int64(s.between(-20, 40, "lead")))
+		}
 	case "sleep":
 		r.sleep(pick(s, "sleep", 5*time.Millisecond, 30*time.Millisecond, time.Second))
 	case "crash":
