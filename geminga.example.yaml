@@ -32,7 +32,7 @@ broker:
     max_size: 64MiB
     max_age: 10m
   keep_alive: 30s           # ping interval; a connection silent for two is closed
-  idle_topic_timeout: 1m    # a topic without clients stops its actors; its data stays
+  idle_topic_timeout: 1m    # a topic without clients stops its actors, sooner if memory is short; its data stays
   auto_create_topics: true
   auto_create_partitions: 0             # of a topic created on first use, up to 10000; 0: not partitioned
   auto_create_subscriptions: true
