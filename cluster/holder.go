@@ -107,6 +107,7 @@ func (a *holder) Receive(msg any) {
 }
 
 func (a *holder) hold() any {
+	a.host.Log().Debug("hold asked for")
 	if a.holding = a.member.gate.close(); !a.holding {
 		return fault.New(fault.Unavailable, "another backup is beginning")
 	}

@@ -16,6 +16,8 @@ type Summary struct {
 	Header
 	// Topics counts partitions one by one.
 	Namespaces, Topics int
+	// Peers are the other clusters that it knows of.
+	Peers []string
 	// Objects are the archive's.
 	Objects int
 	Size    int64
@@ -121,7 +123,7 @@ func (r *Reader) advance(ctx context.Context) (err error) {
 }
 
 func (r *Reader) summary() Summary {
-	s := Summary{Header: r.Header, Objects: len(r.segments), Size: r.in.size}
+	s := Summary{Header: r.Header, Peers: r.catalog.Remotes(), Objects: len(r.segments), Size: r.in.size}
 	for _, tenant := range r.catalog.Tenants() {
 		s.Namespaces += len(r.catalog.Namespaces(tenant))
 	}

@@ -33,6 +33,8 @@ type Target struct {
 	Directory persistence.Options
 	// Archive gives the restored store, which lacks only its objects, an archive of its own.
 	Archive func(context.Context, *persistence.Store) (PutObject, error)
+	// NewName, if set, is the cluster's from now on. It parts it from all other clusters.
+	NewName string
 	Now     time.Time
 }
 
@@ -57,6 +59,11 @@ func (r *Reader) fill(ctx context.Context, dir *persistence.Restoration, into Ta
 	if err := r.skipIDs(ctx, dir, seconds); err != nil {
 		return err
 	}
+	if err := dir.Amend(catalog.Bundle, persistence.Stream{}, func(persistence.History) ([]byte, error) {
+		return r.catalog.Restored(seconds*incarnationRate, into.NewName)
+	}); err != nil {
+		return err
+	}
 	put, err := into.Archive(ctx, dir.Store())
 	if err != nil {
 		return err
@@ -79,7 +86,5 @@ func (r *Reader) skipIDs(ctx context.Context, dir *persistence.Restoration, seco
 			return fmt.Errorf("restore %s: %w", life.Name, err)
 		}
 	}
-	return dir.Amend(catalog.Bundle, persistence.Stream{}, func(persistence.History) ([]byte, error) {
-		return r.catalog.Restored(seconds * incarnationRate), nil
-	})
+	return nil
 }

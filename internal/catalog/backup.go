@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -22,18 +23,25 @@ func (v *View) Lives() (lives []names.Ref) {
 	return lives
 }
 
-// Restored returns the first event of a catalog that carries on from v in no
-// cluster, and leaves the next skip incarnations unused.
-func (v *View) Restored(skip uint64) []byte {
-	restored := v.clone()
-	change := &records.CatalogChange{Counters: v.nextCounters()}
-	change.Counters.Topic += skip
-	for _, m := range v.Members() {
-		change.RemovedMembers = append(change.RemovedMembers, m.ID)
+// Restored returns the first event of a catalog that carries on from v with no
+// members, and leaves the next skip incarnations unused. With a new name for its
+// cluster, it also knows of no other clusters, and replicates nothing.
+func (v *View) Restored(skip uint64, newName string) ([]byte, error) {
+	var whole records.CatalogChange
+	if err := whole.UnmarshalVT(v.snapshot()); err != nil {
+		return nil, err
 	}
-	for _, l := range v.Logs() {
-		change.RemovedLogs = append(change.RemovedLogs, logKey(l.Bundle))
+	whole.Members, whole.Logs, whole.Counters = nil, nil, v.nextCounters()
+	whole.Counters.Topic += skip
+	if newName != "" {
+		whole.Remotes = nil
+		for _, t := range whole.Tenants {
+			t.Clusters = []string{newName}
+		}
+		for _, p := range whole.Policies {
+			delete(p.Values, policy.Replication.Name)
+			delete(p.Values, policy.SyncReplication.Name)
+		}
 	}
-	restored.apply(change)
-	return restored.snapshot()
+	return records.Encode(&whole), nil
 }

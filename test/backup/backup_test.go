@@ -48,7 +48,8 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 	dir := t.TempDir()
 	var backups []saved
 	require.True(t, t.Run("take", func(t *testing.T) {
-		c := nodeproc.ClusterForTest(t, 3, settings(nil))
+		c := nodeproc.ClusterForTest(t, 3, settings(nodeproc.Settings{"log.level": "debug"}))
+		require.NoError(t, c.MakeFragile())
 		require.NoError(t, c.Start(t.Context()))
 		site := rig.Clients{T: t, URL: c.URL(), AdminURL: c.Nodes[0].AdminURL()}
 		b := openBank(t, site)
@@ -66,7 +67,9 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 			t.Log(time.Now().Format("15:04:05.000"), "saved backup", len(backups)-1)
 		}
 		spread(t, c, 0)
-		for range 6 {
+		// One node takes its snapshot a second after the others. Unless those hold, the backup is torn.
+		for range 2 {
+			require.NoError(t, c.StallAt("hold asked for"))
 			saveDuring(func() {})
 		}
 		saveDuring(func() { spread(t, c, 1) })

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	debits, credits, statements = "debits", "credits", "statements"
+	// The two sides of a transfer are in different bundles.
+	debits, credits, statements = "withdrawals", "credits", "statements"
 	tellers, accounts           = 4, 20
 )
 

@@ -65,15 +65,15 @@ func take(t *testing.T, n *rig.Node) string {
 }
 
 // restored returns a node that runs on a backup, with the settings of a YAML text.
-func restored(t *testing.T, backup, settings string) *rig.Node {
+func restored(t *testing.T, backup, settings string, flags ...string) *rig.Node {
 	t.Helper()
 	n, file := rig.New(t), pki.File(t, []byte(settings))
 	n.FS, n.Config.Node.DataDir = vfs.Default, t.TempDir()
 	t.Cleanup(n.Stop) // Again, so that it comes before the directory's removal.
-	must(t, backup, "restore", "-", "--data-dir", n.Config.Node.DataDir, "--config", file)
+	must(t, backup, append([]string{"restore", "-", "--data-dir", n.Config.Node.DataDir, "--config", file}, flags...)...)
 	cfg, err := config.Load(file, nil)
 	require.NoError(t, err)
-	n.Config.Archive = cfg.Archive
+	n.Config.Archive, n.Config.Cluster.Name = cfg.Archive, cfg.Cluster.Name
 	return n
 }
 
@@ -210,6 +210,35 @@ func TestABackupThatLacksAnObjectFailsAndLeavesNoFile(t *testing.T) {
 	require.Empty(t, left)
 }
 
+func TestARestoredSiteResumesReplicationUnlessItIsRenamed(t *testing.T) {
+	t.Parallel()
+	const namespacePath = "/admin/v2/namespaces/public/default"
+	east := rig.Start(t, func(cfg *config.Config) { cfg.Cluster.Name = "east" })
+	west := rig.Start(t, func(cfg *config.Config) { cfg.Cluster.Name = "west" })
+	east.Do(http.MethodPut, "/admin/v2/clusters/west", map[string]string{"brokerServiceUrl": west.URL})
+	east.Do(http.MethodPost, "/admin/v2/tenants/public", map[string][]string{"allowedClusters": {"east", "west"}})
+	east.Do(http.MethodPost, namespacePath+"/replication", []string{"east", "west"})
+	east.Do(http.MethodPost, namespacePath+"/syncReplication", map[string]int{"acks": 1})
+	east.Do(http.MethodPut, ordersPath+"/subscription/billing", nil)
+	west.Do(http.MethodPut, ordersPath+"/subscription/billing", nil)
+	send(t, east, "saved")
+	backup := take(t, east)
+	send(t, east, "lost")
+	east.Stop()
+
+	trial := restored(t, backup, "cluster: {name: trial}", "--rename")
+	trial.Start()
+	require.JSONEq(t, `["trial"]`, string(trial.Do(http.MethodGet, "/admin/v2/clusters", nil)))
+	send(t, trial, "tried")
+	receive(t, trial, "saved", "tried")
+
+	heir := restored(t, backup, "cluster: {name: east}")
+	heir.Start()
+	send(t, heir, "new")
+	receive(t, heir, "saved", "new")
+	receive(t, west, "saved", "lost", "new")
+}
+
 func TestMistakesAreRefusedAndLoseNothing(t *testing.T) {
 	t.Parallel()
 	n, dir := rig.StartGuarded(t, func(cfg *config.Config) { cfg.Cluster.Name = "east" }), t.TempDir()
@@ -229,6 +258,7 @@ func TestMistakesAreRefusedAndLoseNothing(t *testing.T) {
 	east := pki.File(t, []byte("cluster: {name: east}"))
 	refused(t, cli.Failed, "no backup", "restore", east, "--data-dir", data)
 	refused(t, cli.Failed, `of the cluster "east"`, "restore", file, "--data-dir", data)
+	refused(t, cli.Failed, "other than the backup's", "restore", file, "--data-dir", data, "--config", east, "--rename")
 	refused(t, cli.Failed, `it holds "monday"`, "restore", file, "--data-dir", dir, "--config", east)
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -18,7 +19,10 @@ import (
 
 // NewRestore returns the restore command.
 func NewRestore() *cobra.Command {
-	var file string
+	var (
+		file   string
+		rename bool
+	)
 	cmd := &cobra.Command{
 		Use: "restore FILE", Short: "Make a data directory of a backup, for a node or a new cluster", Args: cobra.ExactArgs(1),
 		Long: `Make a node's data directory of a backup. The directory must be empty. Start that
@@ -31,10 +35,11 @@ it reads the standard input.`,
 			if err != nil {
 				return err
 			}
-			return withInput(cmd, args[0], func(in io.Reader) error { return restore(cmd, cfg, in) })
+			return withInput(cmd, args[0], func(in io.Reader) error { return restore(cmd, cfg, rename, in) })
 		},
 	}
 	cmd.Flags().StringVar(&file, "config", "", "read the node's settings from the YAML `FILE`")
+	cmd.Flags().BoolVar(&rename, "rename", false, "give the cluster another cluster.name than the backup's, and have it replicate nothing")
 	config.AddFlags(cmd.Flags())
 	for _, name := range []string{"host", "pulsar-port", "http-port"} {
 		cmd.Flag(name).Hidden = true
@@ -42,15 +47,20 @@ it reads the standard input.`,
 	return cmd
 }
 
-func restore(cmd *cobra.Command, cfg config.Config, in io.Reader) error {
+func restore(cmd *cobra.Command, cfg config.Config, rename bool, in io.Reader) error {
 	r, err := backup.Open(in)
 	if err != nil {
 		return err
 	}
-	// Tenants and policies name their clusters.
-	if r.Cluster != cfg.Cluster.Name {
-		return fmt.Errorf("the backup is of the cluster %q, and cluster.name is %q; set it to the backup's, here and on every node, in --config or with GEMINGA_CLUSTER_NAME",
+	var newName string
+	switch same := r.Cluster == cfg.Cluster.Name; {
+	case !same && !rename:
+		return fmt.Errorf("the backup is of the cluster %q, and cluster.name is %q; set that in --config or GEMINGA_CLUSTER_NAME, or add --rename",
 			r.Cluster, cfg.Cluster.Name)
+	case same && rename:
+		return fmt.Errorf("--rename wants a cluster.name other than the backup's %q; set one in --config or GEMINGA_CLUSTER_NAME", r.Cluster)
+	case rename:
+		newName = cfg.Cluster.Name
 	}
 	log := cfg.Log.NewLogger(cmd.ErrOrStderr())
 	summary, err := r.Restore(cmd.Context(), backup.Target{
@@ -59,13 +69,17 @@ func restore(cmd *cobra.Command, cfg config.Config, in io.Reader) error {
 			restorer, err := archive.Restore(ctx, store, cfg, log)
 			return restorer.Put, err
 		},
-		Now: time.Now(),
+		NewName: newName, Now: time.Now(),
 	})
 	if err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "Restored %s.\n", describe(summary))
+	if len(summary.Peers) > 0 && !rename {
+		fmt.Fprintf(out, "It will replicate to %s as %q, so the original must be gone. For a trial, restore with --rename.\n",
+			strings.Join(summary.Peers, ", "), r.Cluster)
+	}
 	if summary.Objects > 0 && cfg.Archive.Kind == config.ArchiveNone {
 		fmt.Fprintln(out, "Its archived objects wait in the data directory. Set archive.kind before you start the node.")
 	}

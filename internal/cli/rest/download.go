@@ -29,10 +29,11 @@ func (c *Client) Download(ctx context.Context, method, path string, read func(io
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, maxAnswer)) // The status says enough without it.
 		return c.refusal(resp, text)
 	}
+	body := resp.Body
 	return read(readerFunc(func(into []byte) (int, error) {
 		silence.Reset(callTime)
 		defer silence.Stop()
-		n, err := resp.Body.Read(into)
+		n, err := body.Read(into)
 		if err != nil && !errors.Is(err, io.EOF) {
 			err = c.unanswered(ctx, err)
 		}

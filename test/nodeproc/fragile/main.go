@@ -1,6 +1,7 @@
 // Command fragile is a node that dies by SIGKILL at a chosen step, for the tests
 // of crashes. A step is the message of a log line. While the file crash-at in the
-// cluster's directory holds one, the first node to log it goes no further.
+// cluster's directory holds one, the first node to log it goes no further. With
+// the file stall-at, it goes on after a second.
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/geminga-mq/geminga"
 )
@@ -32,7 +34,7 @@ func serve(config string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	log := slog.New(tripwire{cfg.Log.NewLogger(os.Stderr).Handler(), filepath.Join(filepath.Dir(filepath.Dir(config)), "crash-at")})
+	log := slog.New(tripwire{cfg.Log.NewLogger(os.Stderr).Handler(), filepath.Dir(filepath.Dir(config))})
 	node, err := geminga.Start(ctx, cfg, geminga.WithLogger(log))
 	if err != nil {
 		return err
@@ -43,21 +45,30 @@ func serve(config string) error {
 
 type tripwire struct {
 	slog.Handler
-	file string
+	dir string
 }
 
 func (t tripwire) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return tripwire{t.Handler.WithAttrs(attrs), t.file}
+	return tripwire{t.Handler.WithAttrs(attrs), t.dir}
 }
 
 func (t tripwire) Handle(ctx context.Context, r slog.Record) error {
 	err := t.Handler.Handle(ctx, r)
-	// Of a cluster's nodes, only one can remove the file.
-	if step, _ := os.ReadFile(t.file); string(step) == r.Message && os.Remove(t.file) == nil {
+	if t.trips("stall-at", r.Message) {
+		time.Sleep(time.Second)
+	}
+	if t.trips("crash-at", r.Message) {
 		if err := syscall.Kill(os.Getpid(), syscall.SIGKILL); err != nil {
 			panic(err)
 		}
 		select {}
 	}
 	return err
+}
+
+// trips holds for only one of a cluster's nodes: the one that removes the file.
+func (t tripwire) trips(name, message string) bool {
+	file := filepath.Join(t.dir, name)
+	step, _ := os.ReadFile(file)
+	return string(step) == message && os.Remove(file) == nil
 }
