@@ -10,6 +10,10 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
+// maxArchivedSurvey bounds a survey that may read the archive, since producers wait
+// for the first under a quota, and must not for a store that hangs.
+const maxArchivedSurvey = 10 * time.Second
+
 // An Archive takes a topic's closed ledgers.
 type Archive interface {
 	// Upload durably stores a segment that begins at from, and may end before end.

@@ -164,7 +164,15 @@ func (t *core) overQuota() *fault.Error {
 }
 
 func (a *topic) survey(s survey) {
-	kit.Go(a.host, func(ctx context.Context) (findings, error) { return s.run(ctx, a.reader) }, func(found findings, err error) {
+	archived := a.core.archiving.GetEvicted() > uint64(s.floor)
+	kit.Go(a.host, func(ctx context.Context) (findings, error) {
+		if archived {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, maxArchivedSurvey)
+			defer cancel()
+		}
+		return s.run(ctx, a.reader)
+	}, func(found findings, err error) {
 		if err != nil {
 			// The policies wait, and the topic's clients go on.
 			a.host.Log().Error("the backlog cannot be measured", "cause", err)

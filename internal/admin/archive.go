@@ -2,6 +2,7 @@ package admin
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/broker"
@@ -9,6 +10,9 @@ import (
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/topics"
 )
+
+// archiveGlance is how long stats wait for the archived beginnings of backlogs.
+const archiveGlance = 2 * time.Second
 
 type offloadStatus struct {
 	Status     string        `json:"status"`
@@ -67,4 +71,10 @@ func offloaded(ledgers []topics.LedgerStats) (size int64) {
 		}
 	}
 	return size
+}
+
+// guessBacklog takes each entry for one message of the topic's mean size.
+func (s *subscriptionStats) guessBacklog(ledgers []topics.LedgerStats) {
+	entries, size := stored(ledgers)
+	s.BacklogMessages, s.BacklogSize, s.Estimated = s.Backlog, s.Backlog*(size/max(entries, 1)), true
 }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -38,10 +39,21 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 			})
 		}
 	}
+	// Stats are wanted most when the archive is down, so a glance does without it.
+	optional := stats.OffloadedSize > 0 && !flag(r, "getPreciseBacklog")
+	if optional {
+		ctx, cancel := context.WithTimeout(r.Context(), archiveGlance)
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
 	for i, sub := range d.Subscriptions {
 		one := subscriptionOf(sub, d.Dispatchers[i])
 		if one.Backlog > 0 && name.Domain == names.Persistent {
-			if err := s.weigh(r, one, name, sub, len(d.Subscriptions)); err != nil && !errors.Is(err, fault.SubscriptionNotFound) {
+			switch err := s.weigh(r, one, name, sub, len(d.Subscriptions)); {
+			case err == nil, errors.Is(err, fault.SubscriptionNotFound):
+			case optional:
+				one.guessBacklog(d.Ledgers)
+			default:
 				return nil, err
 			}
 		}

@@ -58,6 +58,20 @@ func TestATopicLargerThanAnyNodesShareOutlivesANode(t *testing.T) {
 	}
 	require.GreaterOrEqual(t, fetched, float64(size), "the keepers had a copy of their own")
 
+	await(t, "the dead node is removed", func() bool {
+		status, _ := s.Call(http.MethodDelete, "/api/v1/cluster/nodes/"+owner.Name(), nil)
+		return status < http.StatusMultipleChoices
+	})
+	await(t, "the dead node's part is on the others", func() bool {
+		var held int64
+		for _, share := range s.shares() {
+			if c.Node(share.Node) != nil && share.Node != owner.Name() {
+				held += share.Bytes
+			}
+		}
+		return held >= replicas*size
+	})
+
 	// The new owner goes on, and a deleted topic leaves only the site's claim.
 	s.send(orders, messages, messages+perLedger)
 	s.untilArchived(orders)

@@ -160,6 +160,19 @@ func TestObjectsGoWithTheirLedgersAndTheirTopic(t *testing.T) {
 	f.untilObjects(0)
 }
 
+func TestRetentionAndQuotasCountArchivedLedgers(t *testing.T) {
+	f := startArchiving(t)
+	f.Do(http.MethodPost, defaultNamespace+"retention", map[string]int{"retentionTimeInMinutes": -1, "retentionSizeInMB": 1})
+	p := f.producer(pulsar.ProducerOptions{})
+	f.sendAs(p, func(int) *pulsar.ProducerMessage { return &pulsar.ProducerMessage{Payload: make([]byte, 110_000)} }, span(0, 20)...)
+	f.untilArchived(4)
+	f.Do(http.MethodPost, defaultNamespace+"backlogQuota", map[string]any{"limitSize": 300_000, "policy": "consumer_backlog_eviction"})
+	f.until("the quota has evicted the rest", func() bool { return f.billing().MsgBacklog == 2 })
+	// The last ledger has the backlog, and two more have the retained megabyte.
+	f.untilObjects(3)
+	f.take(f.reader(pulsar.EarliestMessageID(), true).Next, 15)
+}
+
 func TestAnAuditDeletesOnlyOrphans(t *testing.T) {
 	f := startArchiving(t, func(c *config.Config) { c.Archive.AuditInterval = 10 * time.Millisecond })
 	f.archive(10)
@@ -208,6 +221,8 @@ func TestABadObjectIsReportedAndNeverSkipped(t *testing.T) {
 			require.Equal(t, http.StatusInternalServerError, status)
 			require.Contains(t, string(answer), "is "+cause)
 			f.send(f.producer(pulsar.ProducerOptions{}), 15)
+			require.EqualValues(t, 16, f.billing().MsgBacklog)
+			require.Positive(t, f.stats(orders).BacklogSize)
 
 			require.NoError(t, os.WriteFile(file, good, 0o600))
 			f.expect(c, span(5, 16)...)
