@@ -55,6 +55,9 @@ func TestAClusterProvesItselfOverTLSAndKeepsItsSecret(t *testing.T) {
 	awaitState("")
 
 	change("authenticationParameters", "file://"+server.KeyFile)
+	await(t, "the old connection is closed", func() bool {
+		return !strings.Contains(string(east.Do("GET", topicsPath+"orders/stats", nil)), "outboundConnection")
+	})
 	publish(t, east, "orders", "b")
 	awaitState("holds no token")
 	change("authenticationParameters", "file://"+pki.File(t, []byte(token+"\n")))

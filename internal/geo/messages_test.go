@@ -137,10 +137,10 @@ func TestAClusterThatIsAddedAgainGetsNothingTwice(t *testing.T) {
 func TestSchemasAndPartitionCountsFollow(t *testing.T) {
 	sites := mesh(t, "east", "west")
 	east, west := sites[0], sites[1]
-	for method, count := range [...]string{"2", "3"} {
-		east.Do([]string{"PUT", "POST"}[method], topicsPath+"wide/partitions", 2+method)
-		awaitRoute(t, west, topicsPath+"wide/partitions", `{"partitions":`+count+`}`)
-	}
+	east.Do("PUT", topicsPath+"wide/partitions", 2)
+	awaitRoute(t, west, topicsPath+"wide/partitions", `{"partitions":2}`)
+	east.Do("POST", topicsPath+"wide/partitions", 3)
+	awaitRoute(t, west, topicsPath+"wide/partitions", `{"partitions":3}`)
 
 	// The same schema has another number there, where no client may add one.
 	record := func(fields string) pulsar.Schema {
