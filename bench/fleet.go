@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,8 +33,7 @@ func startFleet(ctx context.Context, sys system, count int) (*fleet, error) {
 		err = starts.Wait()
 	}
 	if err != nil {
-		_, err = f.end(err)
-		return nil, err
+		return nil, f.end(err)
 	}
 	return f, nil
 }
@@ -45,25 +43,24 @@ func (f *fleet) start(ctx context.Context, i int) (err error) {
 	return err
 }
 
-// end stops the servers, removes their data, and returns the CPU time that they
-// used. It adds their logs to cause, or to a failure of its own.
-func (f *fleet) end(cause error) (cpu time.Duration, err error) {
-	times, failures := make([]time.Duration, len(f.servers)), make([]error, len(f.servers))
+// end stops the servers and removes their data. It adds their logs to cause, or
+// to a failure of its own.
+func (f *fleet) end(cause error) error {
+	failures := make([]error, len(f.servers))
 	var stops sync.WaitGroup
 	for i, s := range f.servers {
 		if s != nil {
-			stops.Go(func() { times[i], failures[i] = s.stop() })
+			stops.Go(func() { failures[i] = s.stop() })
 		}
 	}
 	stops.Wait()
-	err = errors.Join(cause, errors.Join(failures...), os.RemoveAll(f.dir))
-	for i, s := range f.servers {
-		cpu += times[i]
+	err := errors.Join(cause, errors.Join(failures...), os.RemoveAll(f.dir))
+	for _, s := range f.servers {
 		if err != nil && s != nil {
 			err = s.withLog(err)
 		}
 	}
-	return cpu, err
+	return err
 }
 
 // total adds up a figure of all servers.

@@ -87,8 +87,7 @@ func measure(ctx context.Context, b broker, j job) (got sample, err error) {
 	} else {
 		got, err = transfer(ctx, b, servers, j)
 	}
-	_, err = servers.end(err)
-	return got, err
+	return got, servers.end(err)
 }
 
 func footprint(ctx context.Context, servers *fleet, rest time.Duration) (sample, error) {

@@ -77,7 +77,7 @@ func (t *trial) restart(ctx context.Context, i int) error {
 	}
 	old := t.servers[i]
 	t.servers[i] = nil
-	if _, err := old.stop(); err != nil {
+	if err := old.stop(); err != nil {
 		return old.withLog(err)
 	}
 	return t.start(ctx, i)

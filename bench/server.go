@@ -112,20 +112,18 @@ func (s *server) cpuTime() (time.Duration, error) {
 	return time.Duration(user+system) * tick, err
 }
 
-// stop ends the server and returns the CPU time that it used.
-func (s *server) stop() (time.Duration, error) {
+func (s *server) stop() error {
 	_ = s.cmd.Process.Signal(syscall.SIGTERM) // If it has ended, its status tells.
 	select {
 	case <-s.exited:
 	case <-time.After(stopTimeout):
 		s.kill()
-		return 0, errors.New("the server ignored SIGTERM")
+		return errors.New("the server ignored SIGTERM")
 	}
-	state := s.cmd.ProcessState
-	if !state.Success() {
-		return 0, fmt.Errorf("the server ended with %v", state)
+	if state := s.cmd.ProcessState; !state.Success() {
+		return fmt.Errorf("the server ended with %v", state)
 	}
-	return state.UserTime() + state.SystemTime(), nil
+	return nil
 }
 
 func (s *server) kill() {

@@ -36,8 +36,7 @@ func onSubject(ctx context.Context, o options, trial func(context.Context, *subj
 	fmt.Printf("%-34s %11s %8s %10s %16s %9s\n", "phase", "count", "seconds", "a second", "server CPU, µs", "peak MiB")
 	err = trial(ctx, s)
 	s.disconnect()
-	_, err = f.end(err)
-	return err
+	return f.end(err)
 }
 
 // connect returns a client with a connection of its own.

@@ -33,8 +33,7 @@ func runTransactions(ctx context.Context, o options) error {
 		err = compareShapes(ctx, client, o)
 		client.Close()
 	}
-	_, err = f.end(err)
-	return err
+	return f.end(err)
 }
 
 func compareShapes(ctx context.Context, client pulsar.Client, o options) error {

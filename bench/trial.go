@@ -52,8 +52,7 @@ func runTrial(ctx context.Context, o options) error {
 		err = trials[o.trial](&trial{fleet: f, options: o, client: client}, ctx)
 		client.Close()
 	}
-	_, err = f.end(err)
-	return err
+	return f.end(err)
 }
 
 // createNamespace returns the name of one topic for each of its bundles.
