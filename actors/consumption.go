@@ -16,6 +16,8 @@ type job struct {
 	received pulsar.ConsumerMessage
 	topic    string
 	handler  Handler
+	// entry begins the idempotency keys of a batch's messages.
+	entry string
 	// attempts counts the handler's runs. Once cause is set there are no more,
 	// and burials counts the tries to send the dead letter.
 	attempts, burials int
@@ -50,6 +52,11 @@ type consumption struct {
 	busy          sync.WaitGroup
 	pauses        map[*lane]*time.Timer
 	draining      bool
+	// streak counts the quick attempts since the last that was not. Once it is
+	// long, a worker that is awake gets help only from relief.
+	streak int
+	latest *actor.PID  // the worker that settled last, if it is still awake
+	relief *time.Timer // nil unless it is set
 }
 
 func (c *consumer) run(ctx context.Context, s *System) error {
@@ -115,61 +122,17 @@ func (c *consumption) add(jobs []job) bool {
 	return true
 }
 
-type wake struct{}
-
-// wakeWorker needs the lock.
-func (c *consumption) wakeWorker() {
-	if c.waking || c.draining || c.lanes.waiting() == 0 {
-		return
-	}
-	if len(c.idle) == 0 {
-		if len(c.workers) == c.concurrency {
-			return
-		}
-		worker := c.actors.Root.Spawn(actor.PropsFromFunc(c.work))
-		c.workers, c.idle = append(c.workers, worker), append(c.idle, worker)
-	}
-	worker := c.idle[len(c.idle)-1]
-	c.idle, c.waking = c.idle[:len(c.idle)-1], true
-	c.busy.Add(1)
-	c.actors.Root.Send(worker, wake{})
-}
-
-// work is a worker's Receive. Once woken, it runs jobs until none is ready.
-func (c *consumption) work(ctx actor.Context) {
-	if _, ok := ctx.Message().(wake); !ok {
-		return
-	}
-	defer c.busy.Done()
-	c.mu.Lock()
-	c.waking = false
-	for !c.draining {
-		l := c.lanes.take()
-		if l == nil {
-			break
-		}
-		c.wakeWorker()
-		j := l.first
-		c.mu.Unlock()
-		pause := c.perform(j)
-		c.mu.Lock()
-		c.settle(l, pause)
-	}
-	c.idle = append(c.idle, ctx.Self())
-	c.mu.Unlock()
-}
-
-// perform returns 0 if the job is finished, and otherwise when to go on with it.
-func (c *consumption) perform(j *job) time.Duration {
+// perform returns no pause if the job is finished, and otherwise when to go on with it.
+func (c *consumption) perform(j *job) (pause time.Duration, quick bool) {
 	if j.burials == 0 {
 		j.attempts++
 		v := c.attempt(c.base, j.handler, c.message(j))
 		if v.pause > 0 {
-			return v.pause
+			return v.pause, false
 		}
 		if v.err == nil {
 			c.ack(j.received)
-			return 0
+			return 0, v.took < quickAttempt
 		}
 		j.cause = causeOf(v.err)
 	}
@@ -178,10 +141,10 @@ func (c *consumption) perform(j *job) time.Duration {
 	defer cancel()
 	if err := c.bury(ctx, j); err != nil {
 		c.log.Error("a dead letter was not stored; its key waits until it is", "key", j.key, "error", err)
-		return c.backoff.pause(j.burials)
+		return c.backoff.pause(j.burials), false
 	}
 	c.ack(j.received)
-	return 0
+	return 0, false
 }
 
 // burialTimeout is the client's own limit for a send.
@@ -231,12 +194,8 @@ func (c *consumption) drain() {
 }
 
 func (c *consumption) message(j *job) Message[[]byte] {
-	m, id := j.received, j.received.ID()
-	// The time tells apart the messages of two brokers, whose ids may be the same.
-	key := append(make([]byte, 0, 96), c.identity...)
-	for _, n := range [...]int64{id.LedgerID(), id.EntryID(), int64(max(id.BatchIdx(), 0)), m.PublishTime().UnixMilli()} {
-		key = strconv.AppendInt(append(key, ':'), n, 10)
-	}
+	m := j.received.Message
+	key := strconv.AppendInt(append(make([]byte, 0, 96), j.entry...), int64(max(m.ID().BatchIdx(), 0)), 10)
 	return Message[[]byte]{
 		Value: m.Payload(), Key: m.Key(), Properties: m.Properties(), EventTime: timeOf(m.EventTime().UnixMilli()),
 		Topic: j.topic, PublishTime: m.PublishTime(), Attempt: j.attempts, IdempotencyKey: string(key),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,8 +41,9 @@ type source struct {
 	topic string
 	// skipped is set if a pattern matched a dead-letter topic of this actor.
 	skipped bool
-	// The latest batch, its first key, and whether it has had another.
+	// The latest entry, its name, its first key, and whether it has had another.
 	ledger, entry int64
+	name          string
 	key           string
 	mixed         bool
 	warned        time.Time
@@ -128,8 +130,11 @@ func (in *intake) admit(jobs []job, m pulsar.ConsumerMessage) []job {
 		return jobs
 	}
 	key := cmp.Or(m.OrderingKey(), m.Key())
-	if id := m.ID(); in.subscription == pulsar.KeyShared && id.BatchSize() > 1 {
-		in.watchBatch(s, id, key, m.ProducerName())
+	switch id := m.ID(); {
+	case id.BatchIdx() <= 0 || id.LedgerID() != s.ledger || id.EntryID() != s.entry:
+		s.ledger, s.entry, s.name, s.key, s.mixed = id.LedgerID(), id.EntryID(), in.nameEntry(id, m.PublishTime()), key, false
+	case !s.mixed && key != s.key && in.subscription == pulsar.KeyShared:
+		in.reportMixed(s, m.ProducerName())
 	}
 	size := jobOverhead + len(m.Payload())
 	if properties := m.Properties(); len(properties) > 0 { // Even an empty map is slow to range over.
@@ -137,18 +142,21 @@ func (in *intake) admit(jobs []job, m pulsar.ConsumerMessage) []job {
 			size += len(name) + len(value)
 		}
 	}
-	return append(jobs, job{received: m, topic: s.topic, handler: in.handler, key: key, size: size})
+	return append(jobs, job{received: m, topic: s.topic, handler: in.handler, entry: s.name, key: key, size: size})
 }
 
-// watchBatch reports a batch with several keys. The broker routes a batch whole,
+// nameEntry has the time, since two brokers' messages may have the same ids.
+func (in *intake) nameEntry(id pulsar.MessageID, published time.Time) string {
+	name := append(make([]byte, 0, 96), in.identity...)
+	for _, n := range [...]int64{published.UnixMilli(), id.LedgerID(), id.EntryID()} {
+		name = strconv.AppendInt(append(name, ':'), n, 10)
+	}
+	return string(append(name, ':'))
+}
+
+// reportMixed reports a batch with several keys. The broker routes a batch whole,
 // so the same key may then be in two processes at once.
-func (in *intake) watchBatch(s *source, id pulsar.MessageID, key, producer string) {
-	if id.LedgerID() != s.ledger || id.EntryID() != s.entry {
-		s.ledger, s.entry, s.key, s.mixed = id.LedgerID(), id.EntryID(), key, false
-	}
-	if key == s.key || s.mixed {
-		return
-	}
+func (in *intake) reportMixed(s *source, producer string) {
 	s.mixed = true
 	in.metrics.mixedBatches.Inc()
 	if time.Since(s.warned) > time.Minute {

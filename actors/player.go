@@ -123,7 +123,7 @@ func (p *player) step(ctx context.Context, s *step, turn *work.Turn, i, attempt 
 		m.Attempt--
 		err = errors.New("no attempt is left; the worker may have died during the last")
 	default:
-		err = p.observe(context.WithValue(ctx, stepKey{}, s), handler, m)
+		_, err = p.observe(context.WithValue(ctx, stepKey{}, s), handler, &m)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -131,7 +131,7 @@ func (p *player) step(ctx context.Context, s *step, turn *work.Turn, i, attempt 
 	case s.unreadable != nil:
 		return p.decline(m, s.unreadable)
 	}
-	if v := p.judge(m, err); v.err != nil {
+	if v := p.judge(&m, err); v.err != nil {
 		return p.failureOf(v, m, received.Id)
 	}
 	return nil

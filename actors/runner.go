@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
@@ -31,7 +31,10 @@ type runner struct {
 	metrics  metrics
 	tracer   trace.Tracer
 	spanName string
-	actors   *actor.ActorSystem
+	// untracedUntil is when to ask the tracer for a span again, as a time since started.
+	untracedUntil atomic.Int64
+	started       time.Time
+	actors        *actor.ActorSystem
 	// schemas is nil where no message has a schema version.
 	schemas schemaSource
 	// keepers has the parent of each Props that was given to Deliver.
@@ -46,7 +49,7 @@ func newRunner(d *definition, s settings, schemas schemaSource) (*runner, error)
 	r := &runner{
 		definition: d, log: s.log.With("actor", d.name), metrics: m, actors: s.actors, schemas: schemas,
 		tracer: s.tracing.Tracer("github.com/geminga-mq/geminga/actors"), spanName: "process " + d.name,
-		keepers: map[*actor.Props]*actor.PID{},
+		keepers: map[*actor.Props]*actor.PID{}, started: time.Now(),
 	}
 	r.identity = "consumer:" + d.name
 	if d.state != nil {
@@ -84,42 +87,39 @@ type verdict struct {
 	err error
 	// pause is the wait before the next attempt, or 0 if there is none.
 	pause time.Duration
+	took  time.Duration
 }
-
-var consumerSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindConsumer)}
 
 // attempt runs h once. The context must be one that a drain does not end.
 func (r *runner) attempt(ctx context.Context, h Handler, m Message[[]byte]) verdict {
-	return r.judge(m, r.observe(ctx, h, m))
+	took, err := r.observe(ctx, h, &m)
+	v := r.judge(&m, err)
+	v.took = took
+	return v
 }
 
 // observe runs h within its time limit and its span.
-func (r *runner) observe(ctx context.Context, h Handler, m Message[[]byte]) error {
+func (r *runner) observe(ctx context.Context, h Handler, m *Message[[]byte]) (took time.Duration, err error) {
 	if len(m.Properties) > 0 {
 		ctx = propagator.Extract(ctx, propagation.MapCarrier(m.Properties))
 	}
-	ctx, span := r.tracer.Start(ctx, r.spanName, consumerSpan...)
-	defer span.End()
-	if span.IsRecording() {
-		span.SetAttributes(
-			attribute.String("messaging.system", "pulsar"),
-			attribute.String("messaging.destination.name", m.Topic),
-			attribute.String("messaging.destination.subscription.name", r.name),
-			attribute.String("messaging.message.id", m.IdempotencyKey),
-			attribute.Int("geminga.attempt", m.Attempt))
-	}
 	began := time.Now()
+	ctx, span := r.startSpan(ctx, m, began)
 	limited := &lazyDeadline{parent: ctx, deadline: began.Add(r.timeout)}
-	err := r.call(limited, h, m)
+	err = r.call(limited, h, m)
 	limited.cancel()
-	r.metrics.seconds.Observe(time.Since(began).Seconds())
-	if err != nil {
-		span.SetStatus(codes.Error, causeOf(err))
+	took = time.Since(began)
+	r.metrics.seconds.Observe(took.Seconds())
+	if span != nil {
+		if err != nil {
+			span.SetStatus(codes.Error, causeOf(err))
+		}
+		span.End()
 	}
-	return err
+	return took, err
 }
 
-func (r *runner) judge(m Message[[]byte], err error) verdict {
+func (r *runner) judge(m *Message[[]byte], err error) verdict {
 	if err == nil {
 		r.metrics.handled.Inc()
 		return verdict{}
@@ -136,14 +136,14 @@ func (r *runner) judge(m Message[[]byte], err error) verdict {
 	return verdict{err: err, pause: pause}
 }
 
-func (r *runner) call(ctx context.Context, h Handler, m Message[[]byte]) (err error) {
+func (r *runner) call(ctx context.Context, h Handler, m *Message[[]byte]) (err error) {
 	defer func() {
 		if reason := recover(); reason != nil {
 			r.log.Error("a handler panicked", "panic", reason, "stack", string(debug.Stack()))
 			err = panicError(reason)
 		}
 	}()
-	err = h(ctx, m)
+	err = h(ctx, *m)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 		return fmt.Errorf("timed out after %v: %w", r.timeout, err)
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 )
 
 // propagator is fixed, so that a trace crosses a process that has not set up OpenTelemetry.
@@ -22,6 +25,33 @@ func withTrace(ctx context.Context, properties map[string]string) map[string]str
 		return nil
 	}
 	return carrier
+}
+
+// untracedPause is how long a tracer that has given nothing is left alone. Even
+// that costs as much as a quick handler, and a program may set one up later.
+const untracedPause = 100 * time.Millisecond
+
+var consumerSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindConsumer)}
+
+// startSpan returns no span while the program does not trace.
+func (r *runner) startSpan(ctx context.Context, m *Message[[]byte], now time.Time) (context.Context, trace.Span) {
+	age := now.Sub(r.started)
+	if int64(age) < r.untracedUntil.Load() {
+		return ctx, nil
+	}
+	ctx, span := r.tracer.Start(ctx, r.spanName, consumerSpan...)
+	switch {
+	case span.IsRecording():
+		span.SetAttributes(
+			attribute.String("messaging.system", "pulsar"),
+			attribute.String("messaging.destination.name", m.Topic),
+			attribute.String("messaging.destination.subscription.name", r.name),
+			attribute.String("messaging.message.id", m.IdempotencyKey),
+			attribute.Int("geminga.attempt", m.Attempt))
+	case !span.SpanContext().IsValid(): // One that is only not sampled has ids.
+		r.untracedUntil.Store(int64(age + untracedPause))
+	}
+	return ctx, span
 }
 
 // metrics are the series of one actor.
