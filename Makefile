@@ -15,10 +15,10 @@ PROCESS_TEST := $(GO) test -tags process -count=1
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help run build node test test-race test-crash test-cluster test-security fuzz test-python test-console test-demo demo conformance lint generate bench clean
+.PHONY: help run build node test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo demo conformance lint generate bench clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 run: node ## Build and start one node on its defaults
 	bin/geminga-node $(ARGS)
@@ -46,10 +46,19 @@ test-cluster: ## Put clusters of real nodes through failures and changes, under 
 test-security: ## Test a secure cluster, memory under hostile load and a full disk
 	$(PROCESS_TEST) -timeout 20m ./test/security/...
 
+test-archive: ## Test the archive on five nodes and in S3; WEED names a SeaweedFS that is not on the PATH
+	$(PROCESS_TEST) -parallel 4 ./test/archive/...
+
+test-geo: ## Replicate between sites whose links are cut and whose nodes are killed
+	$(PROCESS_TEST) ./test/geo/...
+
+test-backup: ## Back clusters up under load, and restore them
+	$(PROCESS_TEST) ./test/backup/...
+
 FUZZTIME ?= 10m
 fuzz: ## Run each fuzz target for FUZZTIME; commit what it leaves in testdata/fuzz
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sed 's,/[^/]*:func , ,' | while read -r package target; do \
-		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$package" </dev/null || exit; \
+		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$package" </dev/null || exit; \
 	done
 
 test-python: ## Test with the official Python client; PYTHON names an interpreter that has it
