@@ -10,7 +10,7 @@ import (
 // housekeeping costs what is due and not what exists.
 type agenda struct {
 	byTime  *btree.BTreeG[appointment]
-	byTopic map[uint64]appointment
+	byTopic map[uint64]int64
 }
 
 type appointment struct {
@@ -20,7 +20,7 @@ type appointment struct {
 
 func newAgenda() agenda {
 	return agenda{
-		byTopic: map[uint64]appointment{},
+		byTopic: map[uint64]int64{},
 		byTime: btree.NewG(16, func(a, b appointment) bool {
 			return a.at < b.at || a.at == b.at && a.incarnation < b.incarnation
 		}),
@@ -29,12 +29,12 @@ func newAgenda() agenda {
 
 func (g agenda) put(incarnation uint64, at time.Time) {
 	g.remove(incarnation)
-	g.byTopic[incarnation] = appointment{at.UnixMilli(), incarnation}
-	g.byTime.ReplaceOrInsert(g.byTopic[incarnation])
+	g.byTopic[incarnation] = at.UnixMilli()
+	g.byTime.ReplaceOrInsert(appointment{at.UnixMilli(), incarnation})
 }
 
 func (g agenda) remove(incarnation uint64) {
-	g.byTime.Delete(g.byTopic[incarnation])
+	g.byTime.Delete(appointment{g.byTopic[incarnation], incarnation})
 	delete(g.byTopic, incarnation)
 }
 

@@ -16,7 +16,7 @@ const sendCopies = 3
 
 func divide(memory config.Size) budget {
 	eighth := int64(memory) / 8
-	return budget{engine: 2 * eighth, cache: eighth, inbound: eighth / sendCopies, outbound: eighth, idle: eighth / 2}
+	return budget{engine: 2 * eighth, cache: eighth, inbound: eighth / sendCopies, outbound: eighth, idle: eighth / 4}
 }
 
 func topicSettings(node string, cfg config.Config) topics.Settings {

@@ -14,7 +14,7 @@ import (
 
 // maxResting is how many stopped topics keep their figures. Past it, the fifth of
 // them with the smallest backlogs lose theirs.
-const maxResting = 50_000
+const maxResting = 25_000
 
 // resting holds the last figures of the topics that have stopped with something
 // stored. A backlog that nobody consumes is the one to know of.

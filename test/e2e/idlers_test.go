@@ -12,8 +12,8 @@ import (
 )
 
 func TestIdleTopicsStopEarlyPastTheirShareOfMemory(t *testing.T) {
-	// A sixteenth of the memory holds 256 topics that have one subscription.
-	const fit, topics = 256, 300
+	// Their share of this memory holds 128 topics that have one subscription.
+	const fit, topics = 128, 160
 	f := start(t, func(c *config.Config) { c.Node.Memory, c.Broker.IdleTopicTimeout = 64*config.MiB, time.Hour })
 	f.createSubscription(orders, billing)
 	p := f.producer(pulsar.ProducerOptions{})
