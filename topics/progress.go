@@ -54,6 +54,7 @@ type Lead struct{}
 // may ack more.
 type CatchUp struct {
 	From, Subscription string
+	Life               int64 // as in Origin
 	Acked              []Mark
 }
 
@@ -153,22 +154,28 @@ func (t *core) counterpart(name string) (*subscription, *fault.Error) {
 		}
 		t.setReplicated(t.subscriptions.byName[name], true)
 	}
-	if sub := t.subscriptions.byName[name]; sub.durable {
+	if sub := t.subscriptions.byName[name]; t.replicated(sub) {
 		return sub, nil
 	}
-	return nil, fault.New(fault.NotAllowed, "a reader of %s has the name %q of a replicated subscription; close it", t.ref.Name, name)
+	return nil, fault.New(fault.NotAllowed, "subscription %q of %s is not replicated in cluster %s, and so follows no other; make it so there", name, t.ref.Name, t.Cluster)
 }
 
 func (t *core) catchUp(msg CatchUp, sender kit.PID) *fault.Error {
 	if !t.persistent() {
 		return t.errNotPersistent("replicate a subscription")
 	}
-	sub, err := t.counterpart(msg.Subscription)
-	if err != nil {
+	if err := t.hearFrom(msg.From, msg.Life); err != nil {
 		return err
 	}
-	if !sub.heard {
+	sub, err := t.counterpart(msg.Subscription)
+	switch {
+	case err != nil:
+		return err
+	case !sub.heard:
 		return t.errDown(sub)
+	case uint64(max(sub.hold, t.index.First())) < t.origins[msg.From].LifeBegan:
+		return fault.New(fault.NotAllowed, "subscription %q of %s has a backlog in cluster %s from before the topic was made anew in cluster %s; consume or clear it there",
+			sub.name, t.ref.Name, t.Cluster, msg.From)
 	}
 	t.then(func() {
 		l := Laggard{CatchUp: msg, Standing: t.standing(), Floor: max(sub.hold, t.index.First()), End: t.durable.Stable()}

@@ -3,6 +3,8 @@ package topics
 import (
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
@@ -17,6 +19,8 @@ import (
 // It takes the place of the cluster's earlier replicator.
 type Origin struct {
 	Cluster string
+	// Life tells the cluster's topic from an earlier one of its name.
+	Life int64
 	// Forget, if it is the cluster's mark, is dropped: the cluster's topic has been made
 	// anew or restored, and gives out those ids again.
 	Forget *Mark
@@ -56,12 +60,32 @@ func (t *core) markFrom(cluster string) Mark {
 
 func (t *core) setOrigin(m Mark) {
 	stored := &records.OriginMark{Cluster: m.Cluster, Ledger: m.ID.Ledger, Entry: m.ID.Entry, PublishTime: m.PublishTime, End: uint64(t.index.End)}
+	stored.Life, stored.LifeBegan = t.origins[m.Cluster].GetLife(), t.origins[m.Cluster].GetLifeBegan()
 	t.record(&records.TopicEvent{Event: &records.TopicEvent_OriginMarked{OriginMarked: stored}})
+}
+
+// hearFrom notes which life of a cluster's topic speaks. A new one has never had what is
+// stored here so far, and so its subscriptions must not ack that.
+func (t *core) hearFrom(cluster string, life int64) *fault.Error {
+	var stored *records.OriginMark
+	switch old := t.origins[cluster]; {
+	case old == nil && len(t.origins) >= 2*policy.MaxClusters:
+		return fault.New(fault.NotAllowed, "it has heard from the limit of %d clusters; use another topic", 2*policy.MaxClusters)
+	case old == nil:
+		stored = &records.OriginMark{Cluster: cluster, Ledger: entry.Earliest.Ledger, Entry: entry.Earliest.Entry, Life: life}
+	case old.Life != life:
+		stored = proto.CloneOf(old)
+		stored.Life, stored.LifeBegan = life, uint64(t.index.End)
+	default:
+		return nil
+	}
+	t.record(&records.TopicEvent{Event: &records.TopicEvent_OriginMarked{OriginMarked: stored}})
+	return nil
 }
 
 func (t *core) attachFeed(msg Attach) {
 	from := msg.Origin.Cluster
-	if err := t.admitFeed(from); err != nil {
+	if err := t.admitFeed(*msg.Origin); err != nil {
 		t.confirm(msg.Session.Refuse(fault.New(err.Kind, "replicate from cluster %s to %s: %s", from, t.ref.Name, err.Text), kit.PID{}))
 		return
 	}
@@ -71,14 +95,14 @@ func (t *core) attachFeed(msg Attach) {
 		t.setOrigin(Mark{Cluster: from, ID: entry.Earliest})
 	}
 	for _, name := range msg.Origin.Subscriptions {
-		_, _ = t.counterpart(name) // A limit on subscriptions must not hold the messages up.
+		_, _ = t.counterpart(name) // A refusal must not hold the messages up. Its CatchUp reports it.
 	}
 	p.feed = &feed{peer: p, session: msg.Session, client: msg.Client}
 	t.enrol(msg.Session, nil)
 	t.answer(msg.Session.Conn, Attached{Session: msg.Session.ID, LastSequence: -1, Mark: new(t.markFrom(from))})
 }
 
-func (t *core) admitFeed(from string) *fault.Error {
+func (t *core) admitFeed(from Origin) *fault.Error {
 	switch err := t.use(); {
 	case err != nil:
 		return err
@@ -86,10 +110,10 @@ func (t *core) admitFeed(from string) *fault.Error {
 		return t.errNotPersistent("take another cluster's messages")
 	case t.terminated:
 		return errTerminated
-	case t.origins[from] == nil && max(len(t.origins), len(t.geo.peers)) >= 2*policy.MaxClusters:
-		return fault.New(fault.NotAllowed, "it has heard from the limit of %d clusters; use another topic", 2*policy.MaxClusters)
+	case t.overQuota() != nil:
+		return t.overQuota()
 	}
-	return t.overQuota()
+	return t.hearFrom(from.Cluster, from.Life)
 }
 
 // feedOf returns nil unless the session is a replicator's.

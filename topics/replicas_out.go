@@ -19,6 +19,7 @@ import (
 type Outlet struct {
 	Cluster           string
 	Topic             names.Topic
+	Incarnation       uint64
 	Actor, Dispatcher kit.PID
 	Reader            *persistence.Reader
 }
@@ -180,7 +181,7 @@ func (a *topic) startReplicator(sub *subscription, p *pair, dispatcher kit.PID) 
 		return
 	}
 	p.stopReplicator()
-	outlet := Outlet{Cluster: cluster, Topic: a.cfg.Ref.Name, Actor: a.host.Self(), Dispatcher: dispatcher, Reader: a.reader}
+	outlet := Outlet{Cluster: cluster, Topic: a.cfg.Ref.Name, Incarnation: a.cfg.Ref.Key.Incarnation, Actor: a.host.Self(), Dispatcher: dispatcher, Reader: a.reader}
 	p.replicator = a.host.Spawn(kit.Spec{
 		Kind: "replicator", Name: cluster, Topic: outlet.Topic.String(), New: func() kit.Actor { return a.cfg.Replicator(outlet) },
 	})

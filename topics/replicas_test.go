@@ -2,6 +2,7 @@ package topics
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -131,4 +132,18 @@ func TestATopicRestsOnlyOnceEveryClusterHasItsEntries(t *testing.T) {
 	s.govern(policy.Replication.With(policy.Set{}, []string{"east", "north"}))
 	require.NotZero(t, s.core.idleAt())
 	require.Len(t, s.replayed().stored, 1)
+}
+
+func TestAReplicatedSubscriptionDoesNotExpire(t *testing.T) {
+	s := newSite(t)
+	s.govern(policy.SubscriptionExpiry.With(policy.Set{}, 1))
+	for _, name := range []string{"plain", "replicated"} {
+		s.tell(CreateSubscription{NewSubscription{Name: name, Durable: true, Replicated: name == "replicated"}})
+	}
+	for range 2 {
+		s.core.sweep()
+		s.core.now = s.core.now.Add(time.Hour)
+	}
+	require.Len(t, s.core.subscriptions.list, 1)
+	require.Equal(t, "replicated", s.core.subscriptions.list[0].name)
 }

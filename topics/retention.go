@@ -51,8 +51,9 @@ func (t *core) retireUnused() {
 	}
 	if after := policy.SubscriptionExpiry.In(t.policies).Duration(); after > 0 {
 		for _, sub := range slices.Clone(t.subscriptions.list) {
-			// Dead letters wait for an operator, and nothing else keeps them.
-			spared := ownSubscription(sub.name) || sub.name == names.DeadLetterSubscription
+			// Dead letters wait for an operator, and nothing else keeps them. A replicated
+			// subscription may be in use in another cluster.
+			spared := ownSubscription(sub.name) || t.replicated(sub) || sub.name == names.DeadLetterSubscription
 			if sub.durable && len(sub.sessions) == 0 && !spared && t.unusedFor(sub.id, after) {
 				t.drop(sub)
 			}

@@ -29,10 +29,15 @@ func (b *Broker) DeleteTopic(ctx context.Context, name names.Topic, force bool) 
 func (b *Broker) DeletePartitioned(ctx context.Context, name names.Topic, force bool) error {
 	if !force {
 		err := Each(b.Catalog.View().PartitionsOf(name), func(_ int, partition names.Topic) error {
-			stats, err := Ask[topics.Stats](ctx, b, partition, topics.Describe{})
+			stats, err := b.Describe(ctx, partition)
 			consumed := slices.ContainsFunc(stats.Subscriptions, func(s topics.SubscriptionStats) bool { return s.Consumers > 0 })
 			if consumed || len(stats.Producers) > 0 {
 				return fault.New(fault.InUse, "%s has active producers or consumers; close them, or use force", partition)
+			}
+			for _, r := range stats.Replication {
+				if r.Backlog > 0 {
+					return fault.New(fault.InUse, "%s has messages that cluster %s may lack; wait for it, or use force", partition, r.Cluster)
+				}
 			}
 			return err
 		})

@@ -34,7 +34,7 @@ func demandOfShare(msg *pb.Share) demand {
 
 func (c *connection) share(msg *pb.Share) {
 	request(c, func(ctx context.Context) (kit.Done, error) {
-		return kit.Done{}, geo.Accept(ctx, c.gateway.Broker, msg)
+		return kit.Done{}, geo.Accept(ctx, c.gateway.Broker, c.gateway.Log, msg)
 	}, func(_ kit.Done, err error) {
 		if err != nil {
 			c.fail(msg.Request, err)
@@ -54,7 +54,7 @@ func (c *connection) originOf(msg *pb.Producer, topic names.Topic) (*topics.Orig
 		}
 		return nil, nil, nil
 	}
-	origin, err := &topics.Origin{Cluster: r.From, Subscriptions: r.Subscriptions}, geo.CheckEnds(b, r.From, r.To)
+	origin, err := &topics.Origin{Cluster: r.From, Life: r.Life, Subscriptions: r.Subscriptions}, geo.CheckEnds(b, r.From, r.To)
 	for _, name := range r.Subscriptions {
 		err = cmp.Or(err, names.CheckSubscription(name))
 	}

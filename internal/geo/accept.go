@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 
 	"github.com/geminga-mq/geminga/internal/auth"
@@ -62,7 +63,7 @@ func followPartitions(ctx context.Context, b *broker.Broker, name names.Topic, c
 }
 
 // Accept applies what another cluster shares. The caller has checked that it may.
-func Accept(ctx context.Context, b *broker.Broker, share *pb.Share) error {
+func Accept(ctx context.Context, b *broker.Broker, log *slog.Logger, share *pb.Share) error {
 	if err := CheckEnds(b, share.From, share.To); err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func Accept(ctx context.Context, b *broker.Broker, share *pb.Share) error {
 	case *pb.Share_SharedTenant:
 		return acceptTenant(ctx, b, subject.SharedTenant)
 	case *pb.Share_SharedNamespace:
-		return acceptNamespace(ctx, b, subject.SharedNamespace)
+		return acceptNamespace(ctx, b, log.With("from", share.From), subject.SharedNamespace)
 	}
 	return fault.New(fault.Unsupported, "cluster %s does not know what it is told; upgrade it", share.To)
 }
@@ -99,7 +100,7 @@ func acceptProgress(ctx context.Context, b *broker.Broker, from string, shared *
 	if err := EnsureTopic(ctx, b, name, shared.Partitions); err != nil {
 		return err
 	}
-	msg := topics.CatchUp{From: from, Subscription: shared.Subscription}
+	msg := topics.CatchUp{From: from, Subscription: shared.Subscription, Life: shared.Life}
 	for _, mark := range shared.Acked[:min(len(shared.Acked), policy.MaxClusters)] {
 		msg.Acked = append(msg.Acked, MarkOf(mark))
 	}
@@ -118,7 +119,7 @@ func acceptTenant(ctx context.Context, b *broker.Broker, shared *pb.SharedTenant
 	return b.Change(ctx, catalog.PutTenant{Tenant: tenant, Update: missing == nil})
 }
 
-func acceptNamespace(ctx context.Context, b *broker.Broker, shared *pb.SharedNamespace) error {
+func acceptNamespace(ctx context.Context, b *broker.Broker, log *slog.Logger, shared *pb.SharedNamespace) error {
 	name, err := names.ParseNamespace(shared.Name)
 	if err != nil {
 		return err
@@ -135,18 +136,19 @@ func acceptNamespace(ctx context.Context, b *broker.Broker, shared *pb.SharedNam
 	}
 	if _, missing := b.Catalog.View().Namespace(name); missing != nil {
 		err = b.Change(ctx, catalog.CreateNamespace{Name: name, Bundles: b.Bundles, Policies: values})
-	} else if setPolicies(ctx, b, name, values) != nil {
+	} else if setPolicies(ctx, b, log, name, values) != nil {
 		// One value can contradict another that is about to change.
-		err = setPolicies(ctx, b, name, values)
+		err = setPolicies(ctx, b, log, name, values)
 	}
 	return cmp.Or(err, setGrants(ctx, b, name, shared.Grants))
 }
 
-func setPolicies(ctx context.Context, b *broker.Broker, name names.Namespace, values map[string][]byte) (err error) {
+func setPolicies(ctx context.Context, b *broker.Broker, log *slog.Logger, name names.Namespace, values map[string][]byte) (err error) {
 	on := catalog.OnNamespace(name)
 	old, _ := b.Catalog.View().PolicyRecord(on)
 	for _, row := range policy.Rows() {
 		if shareable(row) && !bytes.Equal(old[row.Name], values[row.Name]) {
+			log.Info("shared configuration changes a policy", "namespace", name.String(), "policy", row.Name, "was", string(old[row.Name]), "becomes", string(values[row.Name]))
 			err = cmp.Or(err, b.SetPolicy(ctx, catalog.SetPolicy{On: on, Policy: row.Name, Value: values[row.Name]}))
 		}
 	}

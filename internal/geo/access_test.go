@@ -38,7 +38,7 @@ func TestAClusterProvesItselfOverTLSAndKeepsItsSecret(t *testing.T) {
 	awaitState := func(cause string) {
 		t.Helper()
 		await(t, "the replicator's state is "+cause, func() bool {
-			r := stats(east, "orders").Replication["west"]
+			r := stats(east).Replication["west"]
 			return strings.Contains(r.BlockedBy, cause) && (r.Backlog == 0) == (cause == "")
 		})
 	}
@@ -184,11 +184,13 @@ func TestConfigurationIsSharedFromOneCluster(t *testing.T) {
 	east.Do("PUT", "/admin/v2/tenants/shop", object{"adminRoles": []string{"ops"}, "allowedClusters": []string{"east", "west"}})
 	east.Do("PUT", ns, object{"replication_clusters": []string{"east", "west"}, "message_ttl_in_seconds": 60})
 	east.Do("POST", ns+"/permissions/ann", []string{"produce"})
+	east.Do("POST", ns+"/syncReplication", object{"clusters": []string{"west"}})
 	east.Do("POST", ns+"/publishRate", object{"publishThrottlingRateInMsg": 1000})
 	east.Do("POST", "/admin/v2/clusters/west", object{"brokerServiceUrl": west.URL, "shareConfiguration": true})
 	awaitRoute(t, west, ns+"/permissions", `{"ann":["produce"]}`)
 	awaitRoute(t, west, ns+"/messageTTL", "60")
 	awaitRoute(t, west, ns+"/publishRate", "")
+	awaitRoute(t, west, ns+"/syncReplication", "")
 	awaitRoute(t, west, "/admin/v2/tenants", `["public","shop"]`)
 	awaitRoute(t, west, "/admin/v2/tenants/shop", `{"adminRoles":["ops"],"allowedClusters":["east","west"]}`)
 

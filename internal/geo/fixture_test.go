@@ -2,6 +2,9 @@ package geo_test
 
 import (
 	"context"
+	"log/slog"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,11 +24,41 @@ type object = map[string]any
 
 func named(name string) func(*config.Config) { return func(c *config.Config) { c.Cluster.Name = name } }
 
+// A recorder keeps the causes that a node's own logger warns of.
+type recorder struct {
+	slog.Handler
+	causes *sync.Map
+}
+
+func (r *recorder) Handle(ctx context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if attr.Key == "cause" {
+			r.causes.Store(attr.Value.String(), true)
+		}
+	}
+	return r.Handler.Handle(ctx, record)
+}
+
+func awaitWarning(t *testing.T, s *rig.Node, part string) {
+	t.Helper()
+	await(t, "the log says "+part, func() bool {
+		for cause := range s.Log.Handler().(*recorder).causes.Range {
+			if strings.Contains(cause.(string), part) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 // mesh starts clusters that know each other, and replicate public/default.
 func mesh(t *testing.T, names ...string) (sites []*rig.Node) {
 	t.Parallel()
 	for _, name := range names {
-		sites = append(sites, rig.Start(t, named(name)))
+		s := rig.New(t)
+		s.Config.Cluster.Name, s.Log = name, slog.New(&recorder{Handler: slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}), causes: new(sync.Map)})
+		s.Start()
+		sites = append(sites, s)
 	}
 	for i, s := range sites {
 		for j, other := range sites {
@@ -69,8 +102,8 @@ type topicStats struct {
 	}
 }
 
-func stats(s *rig.Node, topic string) topicStats {
-	return rig.Get[topicStats](s.Clients, topicsPath+topic+"/stats")
+func stats(s *rig.Node) topicStats {
+	return rig.Get[topicStats](s.Clients, topicsPath+"orders/stats")
 }
 
 func subscribe(s *rig.Node, topic string) pulsar.Consumer {

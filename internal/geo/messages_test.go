@@ -167,7 +167,7 @@ func TestABlockedReplicatorSaysWhyAndLosesNothing(t *testing.T) {
 	east, west := sites[0], sites[1]
 	blocked := func(cause string) {
 		await(t, "replication is blocked by "+cause, func() bool {
-			r := stats(east, "orders").Replication["west"]
+			r := stats(east).Replication["west"]
 			return !r.Connected && r.Backlog == 2 && strings.Contains(r.BlockedBy, cause)
 		})
 	}
@@ -184,6 +184,11 @@ func TestABlockedReplicatorSaysWhyAndLosesNothing(t *testing.T) {
 		require.Contains(t, []int{http.StatusPreconditionFailed, http.StatusMethodNotAllowed}, status, path)
 	}
 	east.Do("POST", namespacePath+"/clearBacklog", nil)
+	east.Do("PUT", topicsPath+"wide/partitions", 2)
+	publish(t, east, "wide", "c")
+	status, answer := east.Call("DELETE", topicsPath+"wide/partitions", nil)
+	require.Equal(t, http.StatusPreconditionFailed, status)
+	require.Contains(t, string(answer), "cluster west may lack")
 
 	west.Do("POST", namespacePath+"/replication", []string{"west"})
 	west.Do("PUT", topicsPath+"orders/partitions", 2)
@@ -192,7 +197,7 @@ func TestABlockedReplicatorSaysWhyAndLosesNothing(t *testing.T) {
 	west.Do("DELETE", topicsPath+"orders/partitions", nil)
 	expect(t, subscribe(west, "orders"), "a", "b")
 	await(t, "the backlog is gone", func() bool {
-		return stats(east, "orders").Replication["west"] == replicatorStats{Connected: true, Out: 2}
+		return stats(east).Replication["west"] == replicatorStats{Connected: true, Out: 2}
 	})
 }
 
@@ -208,22 +213,57 @@ func TestAReplicatedSubscriptionResumesAtAnotherCluster(t *testing.T) {
 		payload := string(rune('a' + i))
 		publish(t, from, "orders", payload)
 		messages = append(messages, expect(t, c, payload)...)
-		await(t, "west has it", func() bool { return stats(west, "orders").Subscriptions["s"].Backlog == int64(i+1) })
+		await(t, "west has it", func() bool { return stats(west).Subscriptions["s"].Backlog == int64(i+1) })
 	}
-	require.True(t, stats(west, "orders").Subscriptions["s"].Replicated)
+	require.True(t, stats(west).Subscriptions["s"].Replicated)
 	require.NoError(t, c.AckCumulative(messages[3]))
-	await(t, "west follows", func() bool { return stats(west, "orders").Subscriptions["s"].Backlog == 2 })
+	await(t, "west follows", func() bool { return stats(west).Subscriptions["s"].Backlog == 2 })
 
 	// What east has never had is not acked for it.
 	sendMessage(t, west.Producer(pulsar.ProducerOptions{Topic: "orders"}), pulsar.ProducerMessage{Payload: []byte("local"), DisableReplication: true})
 	publish(t, west, "orders", "g")
 	require.NoError(t, c.AckCumulative(expect(t, c, "g")[0]))
 	await(t, "west follows", func() bool {
-		return stats(west, "orders").Subscriptions["s"].Backlog == 2 && stats(north, "orders").Subscriptions["s"].Backlog == 0
+		return stats(west).Subscriptions["s"].Backlog == 2 && stats(north).Subscriptions["s"].Backlog == 0
 	})
 	expect(t, subscribe(west, "orders"), "local", "g")
 
 	const status = topicsPath + "orders/subscription/s/replicatedSubscriptionStatus"
 	east.Do("POST", status, false)
 	require.JSONEq(t, `{"persistent://public/default/orders": false}`, string(east.Do("GET", status, nil)))
+}
+
+func TestASubscriptionThatMayNotFollowKeepsItsBacklog(t *testing.T) {
+	sites := mesh(t, "east", "west")
+	east, west := sites[0], sites[1]
+	const path = topicsPath + "orders/subscription/s"
+	consume := func(payloads ...string) {
+		c := subscribe(east, "orders")
+		require.NoError(t, c.AckCumulative(expect(t, c, payloads...)[len(payloads)-1]))
+		c.Close()
+	}
+	awaitBacklog := func(n int64) {
+		t.Helper()
+		await(t, "west has that backlog", func() bool { return stats(west).Subscriptions["s"].Backlog == n })
+	}
+	west.Do("PUT", path, nil)
+	east.Do("PUT", path+"?replicated=true", nil)
+	publish(t, east, "orders", "a")
+	consume("a")
+	awaitWarning(t, east, "is not replicated in cluster west")
+	awaitBacklog(1)
+	west.Do("POST", path+"/replicatedSubscriptionStatus", true)
+	awaitBacklog(0)
+
+	// The next life of east's topic knows nothing of what the last one left unconsumed.
+	publish(t, east, "orders", "b", "c")
+	awaitBacklog(2)
+	east.Do("DELETE", topicsPath+"orders?force=true", nil)
+	east.Do("PUT", path+"?replicated=true", nil)
+	publish(t, east, "orders", "d")
+	consume("d")
+	awaitWarning(t, east, "from before the topic was made anew")
+	awaitBacklog(3)
+	west.Do("POST", path+"/skip/2", nil)
+	awaitBacklog(0)
 }

@@ -2,6 +2,7 @@ package geo
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -36,21 +37,44 @@ type herald struct {
 	roused chan struct{}
 }
 
+// A report is how the last attempt for a subscription has ended.
+type report struct {
+	taken bool
+	floor entry.Position
+	// warned is set from a refusal that has been logged until a report is taken.
+	warned bool
+}
+
+func (h *herald) update(ctx context.Context, standing topics.Standing, sub topics.Progress, last report) report {
+	if last.taken && last.floor == sub.Floor {
+		return last
+	}
+	err := h.tell(ctx, standing, sub)
+	if err == nil {
+		return report{taken: true, floor: sub.Floor}
+	}
+	// A link that is down is the pump's to tell of.
+	refused, is := errors.AsType[refusal](err)
+	if is && !last.warned && refused.code != pb.Code_CODE_TOO_MANY_REQUESTS && refused.code != pb.Code_CODE_SERVICE_NOT_READY {
+		h.log.Warn("a subscription is not followed in another cluster", "topic", h.Topic.String(), "subscription", sub.Name, "cluster", h.Cluster, "cause", err)
+		last.warned = true
+	}
+	return report{warned: last.warned}
+}
+
 func (h *herald) run(ctx context.Context) {
-	told := map[string]entry.Position{}
+	var told map[string]report
 	for {
 		standing, err := h.audit(ctx)
-		leaders := slices.DeleteFunc(standing.Subscriptions, func(p topics.Progress) bool { return !p.Leads })
-		before := maps.Clone(told)
-		clear(told)
-		for _, sub := range leaders {
-			// A failure is told again. If it lasts, the pump meets it too, and says why.
-			if floor, known := before[sub.Name]; known && floor == sub.Floor || h.tell(ctx, standing, sub) == nil {
-				told[sub.Name] = sub.Floor
+		before := told
+		told = map[string]report{}
+		for _, sub := range standing.Subscriptions {
+			if sub.Leads {
+				told[sub.Name] = h.update(ctx, standing, sub, before[sub.Name])
 			}
 		}
 		var again <-chan time.Time
-		if err != nil || len(leaders) > 0 {
+		if err != nil || len(told) > 0 {
 			again = time.After(heraldEvery)
 		}
 		select {
@@ -68,6 +92,9 @@ func (h *herald) tell(ctx context.Context, standing topics.Standing, sub topics.
 		return err
 	}
 	progress := &pb.SharedProgress{Topic: h.Topic.String(), Subscription: sub.Name, Partitions: h.partitions()}
+	if progress.Life, err = h.life(); err != nil {
+		return err
+	}
 	for _, cluster := range slices.Sorted(maps.Keys(acked)) {
 		progress.Acked = append(progress.Acked, WireMark(acked[cluster]))
 	}

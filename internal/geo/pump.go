@@ -142,6 +142,9 @@ func (p *pump) open(ctx context.Context) error {
 		return err
 	}
 	as := &pb.Replicator{From: p.broker.Cluster, To: p.Cluster, Partitions: p.partitions()}
+	if as.Life, err = p.life(); err != nil {
+		return err
+	}
 	for _, sub := range standing.Subscriptions {
 		as.Subscriptions = append(as.Subscriptions, sub.Name)
 	}

@@ -2,6 +2,7 @@ package geo
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -39,6 +40,16 @@ func (l *link) send(to kit.PID, msg any) { l.broker.System.Send(to, msg) }
 
 func (l *link) audit(ctx context.Context) (topics.Standing, error) {
 	return kit.Ask[topics.Standing](ctx, l.broker.System, l.Actor, topics.Audit{Cluster: l.Cluster})
+}
+
+// life returns when the topic was created. Unlike its incarnation, that differs in a
+// cluster that has been built anew.
+func (l *link) life() (int64, error) {
+	topic, _ := l.broker.Catalog.View().Topic(l.Topic)
+	if topic.Key.Incarnation != l.Incarnation {
+		return 0, errors.New("the topic has been deleted")
+	}
+	return topic.Created.UnixMilli(), nil
 }
 
 // partitions counts those of the topic that this one is a partition of, if it is one.

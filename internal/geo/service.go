@@ -144,12 +144,10 @@ func (s *Service) share(ctx context.Context, cluster string, share *pb.Share) er
 	return err
 }
 
-// sleep reports whether ctx has lasted.
-func sleep(ctx context.Context, d time.Duration) bool {
+// sleep ends early with ctx.
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(d):
-		return true
 	}
 }

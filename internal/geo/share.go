@@ -158,10 +158,10 @@ func sharedTopic(name names.Topic, partitions int) *pb.Share {
 	return &pb.Share{Subject: &pb.Share_SharedTopic{SharedTopic: &pb.SharedTopic{Name: name.String(), Partitions: uint32(partitions)}}}
 }
 
-// shareable leaves out the policies that Pulsar keeps for each cluster, and the one
-// that names something of this cluster's.
+// shareable leaves out the policies that Pulsar keeps for each cluster, and those
+// that name this cluster's groups, or its others.
 func shareable(row *policy.Row) bool {
-	return row != nil && !row.PerCluster && row != policy.ResourceGroup.Row
+	return row != nil && !row.PerCluster && row != policy.ResourceGroup.Row && row != policy.SyncReplication.Row
 }
 
 func sharedNamespace(view *catalog.View, ns names.Namespace) *pb.Share {

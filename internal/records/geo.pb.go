@@ -148,7 +148,9 @@ type OriginMark struct {
 	Ledger        int64                  `protobuf:"varint,2,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	Entry         int64                  `protobuf:"varint,3,opt,name=entry,proto3" json:"entry,omitempty"`
 	PublishTime   int64                  `protobuf:"varint,4,opt,name=publish_time,json=publishTime,proto3" json:"publish_time,omitempty"`
-	End           uint64                 `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"` // the position after its copy
+	End           uint64                 `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`                              // the position after its copy
+	Life          int64                  `protobuf:"varint,6,opt,name=life,proto3" json:"life,omitempty"`                            // when the topic there was created
+	LifeBegan     uint64                 `protobuf:"varint,7,opt,name=life_began,json=lifeBegan,proto3" json:"life_began,omitempty"` // what is before this position is of the time of an earlier one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,6 +220,20 @@ func (x *OriginMark) GetEnd() uint64 {
 	return 0
 }
 
+func (x *OriginMark) GetLife() int64 {
+	if x != nil {
+		return x.Life
+	}
+	return 0
+}
+
+func (x *OriginMark) GetLifeBegan() uint64 {
+	if x != nil {
+		return x.LifeBegan
+	}
+	return 0
+}
+
 var File_internal_records_geo_proto protoreflect.FileDescriptor
 
 const file_internal_records_geo_proto_rawDesc = "" +
@@ -236,14 +252,17 @@ const file_internal_records_geo_proto_rawDesc = "" +
 	"authPlugin\x12'\n" +
 	"\x0fauth_parameters\x18\t \x01(\tR\x0eauthParameters\x12\x16\n" +
 	"\x06shares\x18\n" +
-	" \x01(\bR\x06shares\"\x89\x01\n" +
+	" \x01(\bR\x06shares\"\xbc\x01\n" +
 	"\n" +
 	"OriginMark\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06ledger\x18\x02 \x01(\x03R\x06ledger\x12\x14\n" +
 	"\x05entry\x18\x03 \x01(\x03R\x05entry\x12!\n" +
 	"\fpublish_time\x18\x04 \x01(\x03R\vpublishTime\x12\x10\n" +
-	"\x03end\x18\x05 \x01(\x04R\x03endB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
+	"\x03end\x18\x05 \x01(\x04R\x03end\x12\x12\n" +
+	"\x04life\x18\x06 \x01(\x03R\x04life\x12\x1d\n" +
+	"\n" +
+	"life_began\x18\a \x01(\x04R\tlifeBeganB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
 
 var (
 	file_internal_records_geo_proto_rawDescOnce sync.Once

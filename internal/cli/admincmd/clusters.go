@@ -1,10 +1,20 @@
 package admincmd
 
+import "strings"
+
+// webAddress passes over a Pulsar address, which is meant for the root command's --url.
+var webAddress = kind{name: "URL", parse: func(s string) (any, error) {
+	if strings.HasPrefix(s, "pulsar") {
+		return nil, nil
+	}
+	return s, nil
+}}
+
 var clusterArg = memberOf("CLUSTER", "/admin/v2/clusters")
 
 func clusters() noun {
 	settings := []flag{
-		{names: "url", kind: text, field: "serviceUrl", usage: "its HTTP address, which is only shown"},
+		{names: "url", kind: webAddress, field: "serviceUrl", usage: "its HTTP address, which is only shown"},
 		{names: "url-secure", kind: text, field: "serviceUrlTls", usage: "its HTTPS address, which is only shown"},
 		{names: "broker-url", kind: text, field: "brokerServiceUrl", usage: "its pulsar:// address, which may list several nodes"},
 		{names: "broker-url-secure", kind: text, field: "brokerServiceUrlTls", usage: "its pulsar+ssl:// address"},

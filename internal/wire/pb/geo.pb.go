@@ -32,6 +32,7 @@ type Replicator struct {
 	Partitions    uint32                 `protobuf:"varint,3,opt,name=partitions,proto3" json:"partitions,omitempty"`      // of the topic that this one is a partition of
 	Subscriptions []string               `protobuf:"bytes,4,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"` // the replicated ones
 	Forget        *Mark                  `protobuf:"bytes,5,opt,name=forget,proto3" json:"forget,omitempty"`               // a mark that names no entry of the sender's
+	Life          int64                  `protobuf:"varint,6,opt,name=life,proto3" json:"life,omitempty"`                  // when the sender's topic was created
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +100,13 @@ func (x *Replicator) GetForget() *Mark {
 		return x.Forget
 	}
 	return nil
+}
+
+func (x *Replicator) GetLife() int64 {
+	if x != nil {
+		return x.Life
+	}
+	return 0
 }
 
 // A Mark names an entry in the cluster where it was published.
@@ -596,11 +604,13 @@ func (x *SharedTopic) GetPartitions() uint32 {
 
 // SharedProgress says how far a subscription has acked each cluster's entries.
 type SharedProgress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Topic         string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
-	Subscription  string                 `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	Acked         []*Mark                `protobuf:"bytes,3,rep,name=acked,proto3" json:"acked,omitempty"`
-	Partitions    uint32                 `protobuf:"varint,4,opt,name=partitions,proto3" json:"partitions,omitempty"` // as in Replicator
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Topic        string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	Subscription string                 `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	Acked        []*Mark                `protobuf:"bytes,3,rep,name=acked,proto3" json:"acked,omitempty"`
+	// These are as in Replicator.
+	Partitions    uint32 `protobuf:"varint,4,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	Life          int64  `protobuf:"varint,5,opt,name=life,proto3" json:"life,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -663,11 +673,18 @@ func (x *SharedProgress) GetPartitions() uint32 {
 	return 0
 }
 
+func (x *SharedProgress) GetLife() int64 {
+	if x != nil {
+		return x.Life
+	}
+	return 0
+}
+
 var File_internal_wire_pb_geo_proto protoreflect.FileDescriptor
 
 const file_internal_wire_pb_geo_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/wire/pb/geo.proto\x12\fgeminga.wire\"\xa2\x01\n" +
+	"\x1ainternal/wire/pb/geo.proto\x12\fgeminga.wire\"\xb6\x01\n" +
 	"\n" +
 	"Replicator\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
@@ -676,7 +693,8 @@ const file_internal_wire_pb_geo_proto_rawDesc = "" +
 	"partitions\x18\x03 \x01(\rR\n" +
 	"partitions\x12$\n" +
 	"\rsubscriptions\x18\x04 \x03(\tR\rsubscriptions\x12*\n" +
-	"\x06forget\x18\x05 \x01(\v2\x12.geminga.wire.MarkR\x06forget\"q\n" +
+	"\x06forget\x18\x05 \x01(\v2\x12.geminga.wire.MarkR\x06forget\x12\x12\n" +
+	"\x04life\x18\x06 \x01(\x03R\x04life\"q\n" +
 	"\x04Mark\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06ledger\x18\x02 \x01(\x03R\x06ledger\x12\x14\n" +
@@ -711,14 +729,15 @@ const file_internal_wire_pb_geo_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x01(\rR\n" +
-	"partitions\"\x94\x01\n" +
+	"partitions\"\xa8\x01\n" +
 	"\x0eSharedProgress\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\"\n" +
 	"\fsubscription\x18\x02 \x01(\tR\fsubscription\x12(\n" +
 	"\x05acked\x18\x03 \x03(\v2\x12.geminga.wire.MarkR\x05acked\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x04 \x01(\rR\n" +
-	"partitionsB0Z.github.com/geminga-mq/geminga/internal/wire/pbb\x06proto3"
+	"partitions\x12\x12\n" +
+	"\x04life\x18\x05 \x01(\x03R\x04lifeB0Z.github.com/geminga-mq/geminga/internal/wire/pbb\x06proto3"
 
 var (
 	file_internal_wire_pb_geo_proto_rawDescOnce sync.Once
