@@ -43,6 +43,7 @@ type Archive struct {
 	metrics  metrics
 	untidy   untidy
 	trouble  trouble
+	adopted  chan struct{} // cuts short the wait after a failed round of housekeeping
 
 	// Start sets these, and then closes started. store is nil if the kind is none.
 	store   store
@@ -63,7 +64,7 @@ type Archive struct {
 func New(cfg Config) (*Archive, error) {
 	a := &Archive{
 		cfg: cfg, restored: directory(filepath.Join(cfg.DataDir, restoredDir)), metrics: newMetrics(), started: make(chan struct{}),
-		uploads: semaphore.NewWeighted(maxUploads), claiming: semaphore.NewWeighted(1),
+		uploads: semaphore.NewWeighted(maxUploads), claiming: semaphore.NewWeighted(1), adopted: make(chan struct{}, 1),
 	}
 	var err error
 	if cfg.Settings.Kind == config.ArchiveNone {

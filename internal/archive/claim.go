@@ -64,7 +64,14 @@ func (a *Archive) Adopt(ctx context.Context) error {
 	}
 	defer a.claiming.Release(1)
 	_, owner := a.catalog.View().Archive()
-	return a.replaceClaim(ctx, owner)
+	if err := a.replaceClaim(ctx, owner); err != nil {
+		return fmt.Errorf("adopt the archive: %w", err)
+	}
+	select {
+	case a.adopted <- struct{}{}:
+	default:
+	}
+	return nil
 }
 
 // replaceClaim succeeds too if another node has replaced that one first.

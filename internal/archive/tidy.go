@@ -65,7 +65,13 @@ func (a *Archive) keepHouse() {
 		audited time.Time
 		wait    time.Duration
 	)
-	for pause(ctx, wait) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.adopted:
+		case <-time.After(wait):
+		}
 		if time.Since(audited) >= a.cfg.Settings.AuditInterval {
 			audited = time.Now()
 			a.untidy.add(true)
