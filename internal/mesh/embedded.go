@@ -21,6 +21,9 @@ const (
 	tendInterval  = time.Second
 	// restartRoom is the free space that JetStream needs before it is started again, in bytes.
 	restartRoom = 2 * maxPayload
+	// maxRestartPause is what the time between restarts doubles to while they do not
+	// help. Free space says nothing of a quota, or of inodes.
+	maxRestartPause = 30 * time.Second
 )
 
 // An embedded server is the NATS server of this process. It outlives the
@@ -30,6 +33,10 @@ type embedded struct {
 	cfg      NATSConfig
 	password string
 	current  atomic.Pointer[running]
+
+	// Only tend uses these two.
+	restarted time.Time
+	pause     time.Duration
 
 	stop    context.CancelFunc
 	tending sync.WaitGroup
@@ -139,6 +146,9 @@ func (e *embedded) tend(ctx context.Context) {
 }
 
 func (e *embedded) mayRestart(r *running) bool {
+	if time.Since(e.restarted) < e.pause {
+		return false
+	}
 	if !r.Running() { // The last restart has failed.
 		return e.hasRoom()
 	}
@@ -152,6 +162,10 @@ func (e *embedded) hasRoom() bool {
 }
 
 func (e *embedded) restart(r *running) {
+	if time.Since(e.restarted) > 2*maxRestartPause {
+		e.pause = 0
+	}
+	e.restarted, e.pause = time.Now(), min(max(2*e.pause, tendInterval), maxRestartPause)
 	r.end()
 	if err := e.start(); err != nil {
 		e.cfg.Log.Error("the logs are still out of use", "cause", err)

@@ -19,6 +19,10 @@ type natsLog struct {
 
 func (l *natsLog) read(format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
+	// A line about a connection can quote whatever a stranger has sent.
+	if strings.Contains(text, " - cid:") || strings.Contains(text, " - rid:") {
+		return text
+	}
 	for _, sign := range []string{syscall.ENOSPC.Error(), syscall.EDQUOT.Error(), "JetStream out of "} {
 		if strings.Contains(text, sign) {
 			l.starved.Store(true)
