@@ -48,14 +48,18 @@ func (a *arrivals) count() int {
 }
 
 // begunKeysHave reports whether each key that has had a message has had all of
-// its own among those sent. The rest are the keys of a stalled consumer.
+// its own among those sent. The rest are the keys of a stalled consumer, and so
+// can be no more than an eighth.
 func (a *arrivals) begunKeysHave(sent int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	waiting := 0
 	for key, count := range a.byKey {
-		if count > 0 && a.next(key) < sent {
+		if count == 0 {
+			waiting++
+		} else if a.next(key) < sent {
 			return false
 		}
 	}
-	return a.total > 0
+	return waiting <= len(a.byKey)/8
 }

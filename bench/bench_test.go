@@ -71,13 +71,15 @@ func TestAReportSurvivesJSONAndDrawsAsXML(t *testing.T) {
 }
 
 func TestArrivalsCatchDisorderAndDuplicates(t *testing.T) {
-	keyed := newArrivals(2, true)
-	require.False(t, keyed.begunKeysHave(4))
-	require.NoError(t, keyed.add(1))
-	require.False(t, keyed.begunKeysHave(4))
-	require.NoError(t, keyed.add(3))
-	require.True(t, keyed.begunKeysHave(4))
-	require.ErrorContains(t, keyed.add(2), "in place of message 0")
+	const keys = 8
+	keyed := newArrivals(keys, true)
+	for i := 1; i < keys; i++ {
+		require.False(t, keyed.begunKeysHave(keys), "too many keys wait")
+		require.NoError(t, keyed.add(i))
+	}
+	require.True(t, keyed.begunKeysHave(keys))
+	require.False(t, keyed.begunKeysHave(keys+2))
+	require.ErrorContains(t, keyed.add(keys), "in place of message 0")
 
 	shared := newArrivals(2, false)
 	require.NoError(t, shared.add(200))

@@ -39,8 +39,8 @@ func (g geminga) command(at site) (*exec.Cmd, string, error) {
 	return exec.Command(g.binary, "--config", config), "/readyz", os.WriteFile(config, []byte(text), 0o600)
 }
 
-func (g geminga) connect(_ context.Context, at site, f *flow) (pipe, error) {
-	p := &pulsarPipe{at: at, flow: f}
+func (g geminga) connect(_ context.Context, sites []site, f *flow) (pipe, error) {
+	p := &pulsarPipe{at: sites[0], flow: f}
 	p.answered = func(_ pulsar.MessageID, msg *pulsar.ProducerMessage, err error) {
 		f.confirm(numberOf(msg.Payload), err)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -49,9 +50,9 @@ func (j jetStream) command(at site) (*exec.Cmd, string, error) {
 	return exec.Command(j.binary, "--config", config), "/healthz", os.WriteFile(config, []byte(text), 0o600)
 }
 
-func (j jetStream) connect(ctx context.Context, at site, f *flow) (pipe, error) {
+func (j jetStream) connect(ctx context.Context, sites []site, f *flow) (pipe, error) {
 	p := &natsPipe{flow: f, batching: j.batching}
-	if err := p.open(ctx, at); err != nil {
+	if err := p.open(ctx, sites); err != nil {
 		p.close()
 		return nil, fmt.Errorf("connect to nats-server: %w", err)
 	}
@@ -68,23 +69,28 @@ type natsPipe struct {
 	unacked  jetstream.Msg // the last delivery, if no ack covers it yet
 }
 
-func (p *natsPipe) open(ctx context.Context, at site) (err error) {
-	for range 2 {
-		conn, err := nats.Connect(at.clientURL("nats"))
-		if err != nil {
-			return err
-		}
-		p.conns = append(p.conns, conn)
+// dial connects to the leader of a stream or a consumer, as Pulsar's client does to
+// a topic's owner. With none, it takes the first server.
+func (p *natsPipe) dial(sites []site, of *jetstream.ClusterInfo, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
+	at := max(0, slices.IndexFunc(sites, func(s site) bool { return of != nil && s.name == of.Leader }))
+	conn, err := nats.Connect(sites[at].clientURL("nats"))
+	if err != nil {
+		return nil, err
 	}
-	consuming, err := jetstream.New(p.conns[0])
+	p.conns = append(p.conns, conn)
+	return jetstream.New(conn, options...)
+}
+
+func (p *natsPipe) open(ctx context.Context, sites []site) error {
+	manager, err := p.dial(sites, nil)
 	if err != nil {
 		return err
 	}
-	stream, err := consuming.CreateStream(ctx, jetstream.StreamConfig{
+	stream, err := manager.CreateStream(ctx, jetstream.StreamConfig{
 		Name:              natsStream,
 		Subjects:          []string{natsSubject},
 		Storage:           jetstream.FileStorage,
-		Replicas:          len(at.peers),
+		Replicas:          len(sites),
 		AllowBatchPublish: p.batching,
 	})
 	if err != nil {
@@ -98,10 +104,18 @@ func (p *natsPipe) open(ctx context.Context, at site) (err error) {
 	if p.batching {
 		config.AckPolicy = jetstream.AckAllPolicy
 	}
-	if p.consumer, err = stream.CreateConsumer(ctx, config); err != nil {
+	created, err := stream.CreateConsumer(ctx, config)
+	if err != nil {
 		return err
 	}
-	p.producer, err = jetstream.New(p.conns[1],
+	consuming, err := p.dial(sites, created.CachedInfo().Cluster)
+	if err != nil {
+		return err
+	}
+	if p.consumer, err = consuming.Consumer(ctx, natsStream, config.Durable); err != nil {
+		return err
+	}
+	p.producer, err = p.dial(sites, stream.CachedInfo().Cluster,
 		jetstream.WithPublishAsyncMaxPending(p.flow.window),
 		jetstream.WithPublishAsyncAckHandler(func(_ jetstream.JetStream, msg *nats.Msg, _ *jetstream.PubAck) {
 			p.flow.confirm(numberOf(msg.Data), nil)

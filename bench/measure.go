@@ -28,7 +28,7 @@ type system interface {
 type broker interface {
 	system
 	// connect readies producers and consumers, before the clock starts.
-	connect(ctx context.Context, at site, f *flow) (pipe, error)
+	connect(ctx context.Context, sites []site, f *flow) (pipe, error)
 }
 
 // A pipe is the producers and consumers of one topic. It reports each receipt
@@ -103,7 +103,7 @@ func transfer(ctx context.Context, b broker, servers *fleet, j job) (sample, err
 	if err != nil {
 		return sample{}, err
 	}
-	p, err := b.connect(ctx, servers.sites[0], f)
+	p, err := b.connect(ctx, servers.sites, f)
 	if err != nil {
 		return sample{}, err
 	}

@@ -67,9 +67,9 @@ func (m portMapper) command(at site) (*exec.Cmd, string, error) {
 	return cmd, "", nil
 }
 
-func (rabbitMQ) connect(_ context.Context, at site, f *flow) (pipe, error) {
+func (rabbitMQ) connect(_ context.Context, sites []site, f *flow) (pipe, error) {
 	p := &rabbitPipe{flow: f, room: make(chan struct{}, f.window)}
-	if err := p.open(at); err != nil {
+	if err := p.open(sites[0]); err != nil {
 		p.close()
 		return nil, fmt.Errorf("connect to RabbitMQ: %w", err)
 	}
