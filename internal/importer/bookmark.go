@@ -41,8 +41,9 @@ func (b bookmark) String() string {
 
 // readBookmark also returns the target's log. It refuses one that others have written to.
 func (p *partition) readBookmark(ctx context.Context) (bookmark, log, error) {
-	b, properties := bookmark{origin: entry.Earliest, copy: entry.Earliest}, map[string]string{}
-	if err := getIfAny(ctx, p.target, topicPath(p.name)+"/properties", &properties); err != nil {
+	b := bookmark{origin: entry.Earliest, copy: entry.Earliest}
+	properties, err := p.propertiesOf(ctx, p.name)
+	if err != nil {
 		return b, log{}, err
 	}
 	if text, ok := properties[bookmarkProperty]; ok {
@@ -61,10 +62,14 @@ func (p *partition) writeBookmark(ctx context.Context, b bookmark) error {
 	return p.putProperties(ctx, topicPath(p.name), map[string]string{bookmarkProperty: b.String()})
 }
 
-// resume returns the bookmark of the target's last entry, which must not change meanwhile.
-func (p *partition) resume(ctx context.Context, at link.Broker) (bookmark, error) {
+// resume returns the bookmark of the target's last entry. Only the sole producer can tell that none follows.
+func (p *partition) resume(ctx context.Context) (bookmark, error) {
 	b, ours, err := p.readBookmark(ctx)
 	if err != nil || ours.last == b.copy {
+		return b, err
+	}
+	at, err := p.target.broker(ctx, p.name)
+	if err != nil {
 		return b, err
 	}
 	reader, err := link.Read(ctx, at, p.name.String(), ours.last, false)
@@ -72,7 +77,7 @@ func (p *partition) resume(ctx context.Context, at link.Broker) (bookmark, error
 		return b, err
 	}
 	defer reader.Close()
-	e, err := reader.Next(readTime)
+	e, err := reader.Only(readTime)
 	if err != nil {
 		return b, fmt.Errorf("read the target's last entry, %s: %w", ours.last, err)
 	}

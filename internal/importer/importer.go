@@ -28,6 +28,8 @@ type Config struct {
 	Namespaces []names.Namespace
 	// DryRun writes nothing.
 	DryRun bool
+	// OverridePolicies lets the source's policies hold over what the target has of its own.
+	OverridePolicies bool
 	// Parallel is how many partitions are copied at once.
 	Parallel int
 	// Patience is how long a topic is tried again while a side is unavailable.
@@ -40,6 +42,8 @@ type importer struct {
 	target target
 	report *Report
 	slots  *semaphore.Weighted
+	// site is what the identities of the source's partitions share.
+	site identity
 }
 
 // Run imports. A topic that fails goes in the report, and the others go on; the
@@ -51,6 +55,10 @@ func Run(ctx context.Context, c Config, report *Report) error {
 	im.target = target{rest.With(c.To, c.ToCredentials), c.ToCredentials, c.DryRun}
 	defer im.target.KeepAlive()()
 	if err := im.probe(ctx); err != nil {
+		return err
+	}
+	var err error
+	if im.site, err = im.identify(ctx); err != nil {
 		return err
 	}
 	namespaces, err := im.copyTenants(ctx)

@@ -90,10 +90,25 @@ type log struct {
 	last entry.ID
 	// firstLedger is the oldest that is kept, if there are entries.
 	firstLedger   int64
+	ledgers       []ledger
 	entries, size int64
 	compacted     bool
 	terminated    bool
 	cursors       map[string]cursorStats
+}
+
+type ledger struct{ LedgerID, Entries int64 }
+
+// holds reports whether an entry is stored. Pulsar does not count those of its open ledger.
+func (l log) holds(id entry.ID) bool {
+	return l.entries > 0 && slices.ContainsFunc(l.ledgers, func(in ledger) bool {
+		return in.LedgerID == id.Ledger && (id.Entry < in.Entries || id.Ledger == l.last.Ledger && id.Entry <= l.last.Entry)
+	})
+}
+
+// mayHaveTrimmed reports whether an entry that is not stored can have been. Ledgers go oldest first.
+func (l log) mayHaveTrimmed(id entry.ID) bool {
+	return (l.last == entry.Earliest || !after(id, l.last)) && (l.entries == 0 || id.Ledger < l.firstLedger)
 }
 
 type cursorStats struct {
@@ -104,7 +119,6 @@ type cursorStats struct {
 // readLog takes a partition that does not exist for an empty one, since Pulsar
 // creates each on its first use.
 func readLog(ctx context.Context, from side, name names.Topic) (log, error) {
-	type ledger struct{ LedgerID, Entries int64 }
 	stats := struct {
 		NumberOfEntries, TotalSize int64
 		LastConfirmedEntry, State  string
@@ -117,7 +131,7 @@ func readLog(ctx context.Context, from side, name names.Topic) (log, error) {
 	}
 	last, err := parseID(stats.LastConfirmedEntry)
 	l := log{
-		last: last, entries: stats.NumberOfEntries, size: stats.TotalSize, cursors: stats.Cursors,
+		last: last, entries: stats.NumberOfEntries, size: stats.TotalSize, cursors: stats.Cursors, ledgers: stats.Ledgers,
 		compacted: stats.CompactedLedger.Entries > 0, terminated: stats.State == "Terminated",
 	}
 	if len(stats.Ledgers) > 0 {

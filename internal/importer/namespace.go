@@ -50,6 +50,7 @@ func (im *importer) copyTenant(ctx context.Context, name string) error {
 		return im.target.create(ctx, path, tenantData{AdminRoles: roles})
 	}
 	if added := slices.DeleteFunc(roles, func(role string) bool { return slices.Contains(ours.AdminRoles, role) }); len(added) > 0 {
+		im.report.change(im.DryRun, name, fmt.Sprintf("the admin roles %q, besides those that it has", added))
 		ours.AdminRoles = append(ours.AdminRoles, added...)
 		return im.target.write(ctx, http.MethodPost, path, ours)
 	}
@@ -70,6 +71,7 @@ func (im *importer) copyNamespace(ctx context.Context, ns names.Namespace) ([]to
 		raw  json.RawMessage
 		doc  policy.Document
 		data namespaceData
+		ours *namespaceData
 	)
 	if err := im.source.Get(ctx, path, &raw); err != nil {
 		return nil, err
@@ -84,20 +86,29 @@ func (im *importer) copyNamespace(ctx context.Context, ns names.Namespace) ([]to
 	if err != nil {
 		return nil, err
 	}
-	if err := im.target.create(ctx, path, nil); err != nil {
+	im.dropRefusedGrants(ns, &data)
+	if err := getIfAny(ctx, im.target, path, &ours); err != nil {
+		return nil, err
+	}
+	if ours == nil {
+		err = im.target.create(ctx, path, nil)
+	} else {
+		err = im.consentToNamespace(ctx, ns, values, data, *ours)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := im.copyGroup(ctx, values[policy.ResourceGroup.Row]); err != nil {
 		return nil, err
 	}
-	if err := im.setPolicies(ctx, holder{ns.String(), path, policy.OnNamespace}, values); err != nil {
+	if err := im.setPolicies(ctx, onNamespace(ns), values); err != nil {
 		return nil, err
 	}
 	if err := im.grant(ctx, ns.String(), path, data.Auth.Namespace); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(data.Auth.Subscriptions)) {
-		if err := im.reserve(ctx, ns, name, data.Auth.Subscriptions[name]); err != nil {
+		if err := im.target.write(ctx, http.MethodPost, path+segments("permissions", "subscription", name), data.Auth.Subscriptions[name]); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +122,12 @@ func (im *importer) copyNamespace(ctx context.Context, ns names.Namespace) ([]to
 	return im.listTopics(ctx, ns, data.Auth.Topics)
 }
 
+// propertiesOf returns those of the target's topic, and none if there is no such topic.
+func (im *importer) propertiesOf(ctx context.Context, name names.Topic) (properties map[string]string, err error) {
+	err = getIfAny(ctx, im.target, topicPath(name)+"/properties", &properties)
+	return properties, err
+}
+
 func (im *importer) putProperties(ctx context.Context, path string, properties map[string]string) error {
 	if len(properties) == 0 {
 		return nil
@@ -118,22 +135,32 @@ func (im *importer) putProperties(ctx context.Context, path string, properties m
 	return im.target.write(ctx, http.MethodPut, path+"/properties", properties)
 }
 
-// copyGroup copies the resource group that a policy's value names, if there is one.
+// copyGroup copies the resource group that a policy's value names, if there is one. A group that
+// the target has may limit any of its namespaces.
 func (im *importer) copyGroup(ctx context.Context, value json.RawMessage) error {
 	var name string
 	if json.Unmarshal(value, &name) != nil || name == "" {
 		return nil
 	}
 	path, rates := rest.Path("/admin/v2/resourcegroups", name), policy.Group{PublishMessages: -1, PublishBytes: -1, DispatchMessages: -1, DispatchBytes: -1}
-	if err := im.source.Get(ctx, path, &rates); err != nil {
+	var ours *policy.Group
+	if err := cmp.Or(im.source.Get(ctx, path, &rates), getIfAny(ctx, im.target, path, &ours)); err != nil || ours != nil && *ours == rates {
 		return err
+	}
+	if ours != nil {
+		subject, c := "resource group "+name, change{"the rates", string(policy.Encode(ours)), string(policy.Encode(rates))}
+		if !im.OverridePolicies {
+			im.report.omit(subject, "the change of %s, since the target has this group already; give --override-policies to make it", c)
+			return nil
+		}
+		im.report.change(im.DryRun, subject, c.String())
 	}
 	return im.target.write(ctx, http.MethodPut, path, rates)
 }
 
 func (im *importer) grant(ctx context.Context, subject, path string, grants roleGrants) error {
 	for _, role := range slices.Sorted(maps.Keys(grants)) {
-		if len(grants[role]) == 0 || !im.report.accept(subject, cmp.Or(checkRole(role), auth.CheckActions(grants[role]))) {
+		if !im.grantable(subject, role, grants[role]) {
 			continue
 		}
 		if err := im.target.write(ctx, http.MethodPost, path+segments("permissions", role), grants[role]); err != nil {
@@ -143,13 +170,24 @@ func (im *importer) grant(ctx context.Context, subject, path string, grants role
 	return nil
 }
 
-// reserve keeps a subscription's name for some roles.
-func (im *importer) reserve(ctx context.Context, ns names.Namespace, name string, roles []string) error {
-	roles = slices.DeleteFunc(roles, func(role string) bool { return !im.report.accept(ns.String(), checkRole(role)) })
-	if len(roles) == 0 || !im.report.accept(ns.String(), names.CheckSubscription(name)) {
-		return nil
+func (im *importer) grantable(subject, role string, actions []string) bool {
+	return len(actions) > 0 && im.report.accept(subject, cmp.Or(checkRole(role), auth.CheckActions(actions)))
+}
+
+// dropRefusedGrants lists those on a namespace and its subscriptions that cannot be made here.
+func (im *importer) dropRefusedGrants(ns names.Namespace, data *namespaceData) {
+	for _, role := range slices.Sorted(maps.Keys(data.Auth.Namespace)) {
+		if !im.grantable(ns.String(), role, data.Auth.Namespace[role]) {
+			delete(data.Auth.Namespace, role)
+		}
 	}
-	return im.target.write(ctx, http.MethodPost, namespacePath(ns)+segments("permissions", "subscription", name), roles)
+	reserved := data.Auth.Subscriptions
+	for _, name := range slices.Sorted(maps.Keys(reserved)) {
+		reserved[name] = slices.DeleteFunc(reserved[name], func(role string) bool { return !im.report.accept(ns.String(), checkRole(role)) })
+		if len(reserved[name]) == 0 || !im.report.accept(ns.String(), names.CheckSubscription(name)) {
+			delete(reserved, name)
+		}
+	}
 }
 
 // listTopics gives each topic its grants, and those of its partitions.
@@ -159,7 +197,7 @@ func (im *importer) listTopics(ctx context.Context, ns names.Namespace, grants m
 	for _, domain := range names.Domains {
 		for _, suffix := range []string{"/partitioned", ""} {
 			var listed []string
-			if err := im.source.Get(ctx, rest.Path("/admin/v2/"+string(domain), ns.Tenant, ns.Local)+suffix, &listed); err != nil {
+			if err := im.source.Get(ctx, topicsPath(domain, ns)+suffix, &listed); err != nil {
 				return nil, err
 			}
 			for _, text := range slices.Sorted(slices.Values(listed)) {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,15 +11,16 @@ import (
 	"github.com/geminga-mq/geminga/internal/names"
 )
 
-var errOtherSource = errors.New("the target's was imported from another topic of this name; delete the target's")
-
 // A partition is one log to copy: a topic's partition, or a topic that has none.
 type partition struct {
 	*importer
 	name          names.Topic
+	identity      identity
 	theirs        log
 	subscriptions []subscription
 	sent          *tally // the topic's
+	// admitted says that the source has let a reader in.
+	admitted bool
 }
 
 func (p *partition) count(entries, bytes int64) {
@@ -34,10 +34,11 @@ type subscription struct {
 	acked      cursor
 }
 
-// survey notes where the source ends and what it has acked, and checks that the target can take it.
+// survey notes where the source ends and what it has acked, and checks that it can be copied.
 func (p *partition) survey(ctx context.Context) (err error) {
 	var stats struct {
-		Subscriptions map[string]struct {
+		TopicCreationTimeStamp int64
+		Subscriptions          map[string]struct {
 			IsDurable              *bool
 			IsReplicated           bool
 			SubscriptionProperties map[string]string
@@ -46,6 +47,8 @@ func (p *partition) survey(ctx context.Context) (err error) {
 	if err := getIfAny(ctx, p.source, topicPath(p.name)+"/stats", &stats); err != nil {
 		return err
 	}
+	p.identity = p.site
+	p.identity.Created = stats.TopicCreationTimeStamp
 	if p.theirs, err = readLog(ctx, p.source, p.name); err != nil {
 		return err
 	}
@@ -70,14 +73,17 @@ func (p *partition) survey(ctx context.Context) (err error) {
 		}
 		p.subscriptions = append(p.subscriptions, subscription{name, sub.SubscriptionProperties, acked})
 	}
-	b, _, err := p.readBookmark(ctx)
-	if err == nil && p.theirs.last != entry.Earliest && after(b.origin, p.theirs.last) {
-		err = errOtherSource
+	b, err := p.resume(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	return p.recognise(ctx, b)
 }
 
 func (p *partition) fill(ctx context.Context, numbers versions) error {
+	if err := p.recordIdentity(ctx); err != nil {
+		return err
+	}
 	path := topicPath(p.name)
 	for _, sub := range p.subscriptions {
 		start := struct {

@@ -59,6 +59,10 @@ type holder struct {
 	scope      policy.Scope
 }
 
+func onNamespace(ns names.Namespace) holder {
+	return holder{ns.String(), namespacePath(ns), policy.OnNamespace}
+}
+
 func onTopic(t names.Topic) holder { return holder{t.String(), topicPath(t), policy.OnTopic} }
 
 // get returns nil for a policy that is not set.
@@ -95,7 +99,7 @@ func unset(value json.RawMessage) bool {
 }
 
 func (im *importer) namespacePolicies(ctx context.Context, ns names.Namespace, doc policy.Document) (values, error) {
-	found, others, on := values{}, maps.Clone(doc), holder{ns.String(), namespacePath(ns), policy.OnNamespace}
+	found, others, on := values{}, maps.Clone(doc), onNamespace(ns)
 	for _, row := range carried {
 		delete(others, row.Field)
 		value := doc[row.Field]
@@ -165,17 +169,20 @@ func (im *importer) lift(ctx context.Context, on holder) error {
 	return err
 }
 
-// restore gives the policies that lift may have set the source's values.
-func (im *importer) restore(ctx context.Context, on holder, theirs values) error {
+// restore gives the policies that lift may have set the source's values, or else those that the target had.
+func (im *importer) restore(ctx context.Context, on holder, theirs values, ours policy.Document) error {
 	removals, own := values{}, values{}
 	for row := range lifted {
 		now, err := on.get(ctx, im.target, row, "")
 		if err != nil {
 			return err
 		}
-		if theirs[row] != nil {
+		switch {
+		case theirs[row] != nil:
 			own[row] = theirs[row]
-		} else if now != nil {
+		case ours[row.Name] != nil:
+			own[row] = ours[row.Name]
+		case now != nil:
 			removals[row] = nil
 		}
 	}
@@ -187,7 +194,10 @@ func (im *importer) restore(ctx context.Context, on holder, theirs values) error
 	for _, r := range refused {
 		im.report.omit(on.name, "%v; it stays lifted", r)
 	}
-	return im.setPolicies(ctx, on, removals)
+	if err := im.setPolicies(ctx, on, removals); err != nil || len(refused) > 0 {
+		return err
+	}
+	return im.putProperties(ctx, on.path, memo{}.property())
 }
 
 // setPolicies lists those that the target refuses.

@@ -38,12 +38,15 @@ type Report struct {
 	mu      sync.Mutex
 	out     io.Writer
 	omitted map[string]bool
+	changed map[string]bool
 	failed  int
 	status  cli.Status // of the first failure
 }
 
 // NewReport returns a report that prints to out.
-func NewReport(out io.Writer) *Report { return &Report{out: out, omitted: map[string]bool{}} }
+func NewReport(out io.Writer) *Report {
+	return &Report{out: out, omitted: map[string]bool{}, changed: map[string]bool{}}
+}
 
 // print needs the lock. Names come from the source, and must not drive a terminal.
 func (r *Report) print(verb, subject, text string) {
@@ -69,6 +72,20 @@ func (r *Report) omit(subject, format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !r.omitted[subject+text] {
 		r.omitted[subject+text] = true
 		r.print("left out", subject, text)
+	}
+}
+
+// change lists, once, what becomes of something that the target had.
+func (r *Report) change(dryRun bool, subject, text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	verb := "set"
+	if dryRun {
+		verb = "would set"
+	}
+	if !r.changed[subject+text] {
+		r.changed[subject+text] = true
+		r.print(verb, subject, text)
 	}
 }
 

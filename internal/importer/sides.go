@@ -34,6 +34,10 @@ func namespacePath(ns names.Namespace) string {
 	return rest.Path("/admin/v2/namespaces", ns.Tenant, ns.Local)
 }
 
+func topicsPath(domain names.Domain, ns names.Namespace) string {
+	return rest.Path("/admin/v2/"+string(domain), ns.Tenant, ns.Local)
+}
+
 func topicPath(t names.Topic) string { return pathUnder("/admin/v2/"+string(t.Domain), t) }
 
 func pathUnder(prefix string, t names.Topic) string {

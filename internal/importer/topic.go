@@ -33,11 +33,14 @@ type plan struct {
 	partitions     []*partition
 	properties     map[string]string
 	policies       values
-	schemas        []schemaData
+	// kept are the target's own policies that are to be lifted.
+	kept    policy.Document
+	schemas []schemaData
 }
 
 type partitionsData struct {
-	Partitions int `json:"partitions"`
+	Partitions int               `json:"partitions"`
+	Properties map[string]string `json:"properties,omitempty"`
 }
 
 func (im *importer) copyTopic(ctx context.Context, t topic) error {
@@ -94,9 +97,13 @@ func (im *importer) plan(ctx context.Context, t topic) (p plan, err error) {
 		if err := getIfAny(ctx, im.source, topicPath(t.name)+"/properties", &p.properties); err != nil {
 			return p, err
 		}
-		delete(p.properties, bookmarkProperty)
+		maps.DeleteFunc(p.properties, func(key, _ string) bool {
+			return key == bookmarkProperty || key == sourceProperty || key == policiesProperty
+		})
 	}
-	p.policies, err = im.topicPolicies(ctx, onTopic(t.name))
+	if p.policies, err = im.topicPolicies(ctx, onTopic(t.name)); err == nil && p.present >= 0 {
+		p.kept, err = im.consentToTopic(ctx, t.name, p.policies)
+	}
 	return p, err
 }
 
@@ -127,17 +134,19 @@ func (im *importer) countPartitions(ctx context.Context, p *plan) error {
 
 // createTopic also gives it all that is not in the way of the copy.
 func (im *importer) createTopic(ctx context.Context, p plan) (err error) {
-	on := onTopic(p.name)
+	// A new topic has its memo from the start, so that it is never taken for the target's own.
+	on, properties := onTopic(p.name), memo{Lifted: true, Own: p.kept}.property()
+	maps.Copy(properties, p.properties)
 	switch {
 	case p.present < 0 && p.partitioned:
-		err = im.target.write(ctx, http.MethodPut, on.path+"/partitions", p.count)
+		err = im.target.write(ctx, http.MethodPut, on.path+"/partitions", partitionsData{p.count, properties})
 	case p.present < 0:
-		err = im.target.write(ctx, http.MethodPut, on.path, nil)
+		err = im.target.write(ctx, http.MethodPut, on.path, properties)
 	case p.present < p.count:
 		err = im.target.write(ctx, http.MethodPost, on.path+"/partitions", p.count)
 	}
-	if err == nil {
-		err = im.putProperties(ctx, on.path, p.properties)
+	if err == nil && p.present >= 0 {
+		err = im.putProperties(ctx, on.path, properties)
 	}
 	for name, grants := range p.grants {
 		if err == nil {
@@ -166,7 +175,7 @@ func (im *importer) fill(ctx context.Context, p plan) error {
 	if err != nil {
 		return err
 	}
-	return im.restore(ctx, on, p.policies)
+	return im.restore(ctx, on, p.policies, p.kept)
 }
 
 // each runs a step on partitions, which share the slots with those of all other topics.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/importer/link"
 	"github.com/geminga-mq/geminga/internal/schema"
@@ -42,7 +44,7 @@ func (p *partition) copyEntries(ctx context.Context, to link.Broker, numbers ver
 		return b, err
 	}
 	defer t.producer.Close()
-	if t.bookmark, err = p.resume(ctx, to); err != nil {
+	if t.bookmark, err = p.resume(ctx); err != nil {
 		return b, err
 	}
 	if p.theirs.compacted && (p.theirs.entries == 0 || t.origin.Ledger < p.theirs.firstLedger) {
@@ -64,9 +66,33 @@ func (p *partition) copyEntries(ctx context.Context, to link.Broker, numbers ver
 	return t.bookmark, p.writeBookmark(ctx, t.bookmark)
 }
 
+// readSource says what to change at the source if its policies keep a reader out. Once they have
+// let one in it waits instead, since that one may count against them for a while after it has left.
+func (p *partition) readSource(ctx context.Context, at link.Broker, from entry.ID, compacted bool) (*link.Reader, error) {
+	for polls := 0; ; polls++ {
+		reader, err := link.Read(ctx, at, p.name.String(), from, compacted)
+		limit, limited := errors.AsType[*link.Limit](err)
+		switch {
+		case !limited:
+			p.admitted = p.admitted || err == nil
+			return reader, err
+		case !p.admitted || polls > int(readTime/pollTime):
+			// The broker's own advice is for a client that can choose how it subscribes.
+			cause, _, _ := strings.Cut(limit.Text, "; ")
+			return nil, cli.WithStatus(cli.StatusOf(err), fmt.Errorf("the source lets no reader in: %.300q; at the source, this topic's subscription-types-enabled "+
+				"must have Exclusive or Failover, and its max-subscriptions-per-topic, max-consumers and subscribe-rate room for one more", cause))
+		}
+		select {
+		case <-time.After(pollTime):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
 // run sends the source's stored entries, or else those older ones that only its compacted view has.
 func (t *transfer) run(ctx context.Context, compacted bool) error {
-	reader, err := link.Read(ctx, t.from, t.name.String(), t.origin, compacted)
+	reader, err := t.readSource(ctx, t.from, t.origin, compacted)
 	if err != nil {
 		return err
 	}
@@ -83,8 +109,9 @@ func (t *transfer) run(ctx context.Context, compacted bool) error {
 		if errors.Is(err, link.ErrQuiet) {
 			last, passed, err := reader.Ends()
 			readable := after(last, seen) && after(last, t.origin)
+			// A reader's cursor may start in the stored ledgers, past all of a view that is still to come.
 			switch polls++; {
-			case err != nil || !after(end, passed):
+			case err != nil || !after(end, passed) && (!compacted || !readable):
 				return err
 			case !readable && polls > heldPolls:
 				return t.withheld(end)

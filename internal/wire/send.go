@@ -103,6 +103,9 @@ func (d *sendDecoder) entry(send *Send) error {
 	}
 	if m.ChunkCount > 1 {
 		send.Chunk = entry.Chunk{Message: murmur3.Sum64(m.ChunkedMessage), Index: m.ChunkIndex, Count: m.ChunkCount}
+		if send.Data, err = sizeChunk(send.Data, metadata, m); err != nil {
+			return err
+		}
 	}
 	switch {
 	case send.Messages < 1 || send.Messages > entry.MaxMessages:

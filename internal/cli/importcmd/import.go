@@ -53,6 +53,7 @@ func New() *cobra.Command {
 	flags.StringSliceVar(&c.Tenants, "tenant", nil, "copy this `TENANT`, and not everything; may be repeated")
 	flags.StringSliceVar(&namespaces, "namespace", nil, "copy this `TENANT/NAMESPACE`, and not everything; may be repeated")
 	flags.BoolVar(&c.DryRun, "dry-run", false, "list what would be copied and what would not, and write nothing")
+	flags.BoolVar(&c.OverridePolicies, "override-policies", false, "set the source's policies even over topics that the target has of its own")
 	flags.IntVar(&c.Parallel, "parallel", 4, "copy this many partitions at once")
 	flags.DurationVar(&c.Patience, "retry-for", time.Minute, "how long to try a topic again while either side is unavailable")
 	rest.AddCredentialFlags(flags, sourcePrefix)

@@ -53,12 +53,13 @@ func TestPoliciesAndGrantsCarryOverAndDoNotStopTheCopy(t *testing.T) {
 
 	require.Contains(t, importing(t, cli.OK, readOnly(t, from), to.AdminURL, "--namespace", "shop/eu"), "sales: 20 entries")
 	for _, path := range []string{
-		"/admin/v2/tenants/shop", "/admin/v2/resourcegroups/slow", shop, shop + "/properties", "/admin/v2/non-persistent/shop/eu/ticks/partitions",
+		"/admin/v2/tenants/shop", "/admin/v2/resourcegroups/slow", shop, shop + "/properties",
 		sales + "/subscription/audit/properties", sales + "/maxMessageSize", sales + "/maxProducers", sales + "/retention",
 		sales + "/backlogQuotaMap", sales + "/publishRate", sales + "/deduplicationEnabled",
 	} {
 		require.Equal(t, string(from.Do("GET", path, nil)), string(to.Do("GET", path, nil)), path)
 	}
+	require.Equal(t, 2, rig.Get[struct{ Partitions int }](to.Clients, "/admin/v2/non-persistent/shop/eu/ticks/partitions").Partitions)
 	require.Equal(t, "ann", rig.Get[map[string]string](to.Clients, sales+"/properties")["owner"])
 	require.Equal(t, []string{"shop/eu"}, rig.Get[[]string](to.Clients, "/admin/v2/namespaces/shop"))
 	importing(t, cli.OK, from.AdminURL, to.AdminURL, "--tenant", "shop")
@@ -109,18 +110,6 @@ func TestATopicThatCannotBeCopiedFailsAlone(t *testing.T) {
 	require.Equal(t, "7", backlog(t, to, "used", "s"))
 	require.Empty(t, to.Do("GET", topics+"used/retention", nil))
 	require.Equal(t, "0 1", backlog(t, to, "fine", "s"))
-}
-
-func TestAnotherSourceIsNotTakenForTheFirst(t *testing.T) {
-	from, to := pair(t)
-	other := rig.Start(t, ledgersOf(7))
-	subscribe(from, "orders", "s")
-	subscribe(other, "orders", "s")
-	sendNumbers(t, from, "orders", 0, 2)
-	importing(t, cli.OK, from.AdminURL, to.AdminURL)
-	sendNumbers(t, other, "orders", 10, 14)
-	require.Contains(t, importing(t, cli.Failed, other.AdminURL, to.AdminURL), "was imported from another topic")
-	require.Equal(t, "0 1", backlog(t, to, "orders", "s"))
 }
 
 func TestEachSideHasItsOwnTokenAndAuthority(t *testing.T) {

@@ -57,13 +57,20 @@ type mock struct {
 	url, service string
 	entries      []mockEntry
 	dropped      atomic.Bool
+	// slowView makes the entries a compacted view, which comes only after the reader has asked why it does not.
+	slowView bool
 }
 
-func startMock(t *testing.T, entries []mockEntry) *mock {
+// startMock takes the internal stats of its one used partition from testdata, unless it is given those of a compacted one.
+func startMock(t *testing.T, entries []mockEntry, compacted json.RawMessage) *mock {
 	text, err := os.ReadFile("testdata/pulsar.json")
 	require.NoError(t, err)
 	var routes map[string]json.RawMessage
 	require.NoError(t, json.Unmarshal(text, &routes))
+	if compacted != nil {
+		routes[topics+"orders-partition-1/internalStats"] = compacted
+		delete(routes, topics+"orders-partition-1/stats")
+	}
 	answer := func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, http.MethodGet, r.Method)
 		switch body, known := routes[r.URL.Path]; {
@@ -90,7 +97,7 @@ func startMock(t *testing.T, entries []mockEntry) *mock {
 	}))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	m := &mock{t: t, url: front.URL, service: "pulsar://" + listener.Addr().String(), entries: entries}
+	m := &mock{t: t, url: front.URL, service: "pulsar://" + listener.Addr().String(), entries: entries, slowView: compacted != nil}
 	var running sync.WaitGroup
 	running.Go(func() {
 		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
@@ -143,6 +150,13 @@ func (m *mock) serve(socket net.Conn) {
 	}
 	var behind string
 	var start, acked mockID
+	var asked int
+	deliver := func(e mockEntry) {
+		if e.payload != "" && (e.ledger > int64(start.Ledger) || e.ledger == int64(start.Ledger) && e.entry >= int64(start.Entry)) {
+			metadata := sized(m.t, "MessageMetadata", `{"producerName":"till","sequenceId":0,"publishTime":1700000000000`+e.metadata+`}`)
+			say(append(metadata, e.payload...), `{"type":"MESSAGE","message":{"consumerId":1,"messageId":{"ledgerId":%d,"entryId":%d}}}`, e.ledger, e.entry)
+		}
+	}
 	for c, ok := m.read(socket); ok; c, ok = m.read(socket) {
 		switch c.Type {
 		case "CONNECT":
@@ -161,15 +175,15 @@ func (m *mock) serve(socket net.Conn) {
 			say(nil, `{"type":"SUCCESS","success":{"requestId":1}}`)
 			say(nil, `{"type":"ACTIVE_CONSUMER_CHANGE","activeConsumerChange":{"consumerId":1,"isActive":true}}`)
 		case "FLOW":
+			if m.slowView {
+				continue
+			}
 			for i, e := range m.entries {
 				if i == len(m.entries)/2 && !m.dropped.Swap(true) {
 					say(nil, `{"type":"CLOSE_CONSUMER","closeConsumer":{"consumerId":1,"requestId":0}}`)
 					break
 				}
-				if e.payload != "" && (e.ledger > int64(start.Ledger) || e.ledger == int64(start.Ledger) && e.entry >= int64(start.Entry)) {
-					metadata := sized(m.t, "MessageMetadata", `{"producerName":"till","sequenceId":0,"publishTime":1700000000000`+e.metadata+`}`)
-					say(append(metadata, e.payload...), `{"type":"MESSAGE","message":{"consumerId":1,"messageId":{"ledgerId":%d,"entryId":%d}}}`, e.ledger, e.entry)
-				}
+				deliver(e)
 			}
 		case "ACK":
 			acked = c.Ack.MessageID[0]
@@ -179,8 +193,16 @@ func (m *mock) serve(socket net.Conn) {
 			if acked == (mockID{uint64(last.ledger), uint64(last.entry - 1)}) {
 				acked.Entry++
 			}
+			if m.slowView {
+				acked = mockID{Ledger: uint64(last.ledger + 1)}
+			}
 			say(nil, `{"type":"GET_LAST_MESSAGE_ID_RESPONSE","getLastMessageIdResponse":{"requestId":2,"lastMessageId":{"ledgerId":%d,"entryId":%d},
 				"consumerMarkDeletePosition":{"ledgerId":%d,"entryId":%d}}}`, last.ledger, last.entry, acked.Ledger, acked.Entry)
+			if asked++; m.slowView && asked == 3 {
+				for _, e := range m.entries {
+					deliver(e)
+				}
+			}
 		case "CLOSE_CONSUMER":
 			say(nil, `{"type":"SUCCESS","success":{"requestId":3}}`)
 		default:

@@ -23,6 +23,16 @@ func leftOut(out string) (lines []string) {
 	return lines
 }
 
+func TestACompactedViewThatIsSlowToComeIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	to := rig.Start(t)
+	from := startMock(t, []mockEntry{{4, 0, `,"partitionKey":"a"`, "a0"}, {9, 3, `,"partitionKey":"b"`, "b7"}}, []byte(
+		`{"numberOfEntries":0,"lastConfirmedEntry":"10:-1","ledgers":[{"ledgerId":10,"entries":0}],"compactedLedger":{"ledgerId":11,"entries":2}}`))
+	require.Contains(t, importing(t, importer.Incomplete, from.url, to.AdminURL,
+		"--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken))), "orders: 2 entries")
+	require.Equal(t, 2, statsOf(to, "orders-partition-1").NumberOfEntries)
+}
+
 func TestWhatOnlyPulsarSends(t *testing.T) {
 	t.Parallel()
 	to := rig.Start(t)
@@ -35,7 +45,7 @@ func TestWhatOnlyPulsarSends(t *testing.T) {
 		{9, 1, `,"txnidMostBits":1,"txnidLeastBits":2,"schemaVersion":"AAAAAAAAAAQ="`, "committed"},
 		{9, 2, `,"schemaVersion":"AAAAAAAAAAA="`, "orphan"},
 		{9, 3, "", ""},
-	})
+	}, nil)
 	importing(t, cli.Denied, from.url, to.AdminURL)
 	flags := []string{"--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken))}
 

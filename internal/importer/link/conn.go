@@ -228,8 +228,18 @@ func (c *conn) leave(kind protowire.Number) {
 	c.close(nil)
 }
 
+// A Limit is a refusal that a broker's policies may be the cause of.
+type Limit struct {
+	error
+	// Text is the broker's own.
+	Text string
+}
+
 func (c *conn) refusal(code pb.Code, text string) error {
 	err := fmt.Errorf("%s refuses: %.300q", c.broker.URL, text)
+	if code == pb.Code_CODE_NOT_ALLOWED || code == pb.Code_CODE_CONSUMER_BUSY || code == pb.Code_CODE_TOO_MANY_REQUESTS {
+		err = &Limit{err, text}
+	}
 	switch code {
 	case pb.Code_CODE_AUTHENTICATION, pb.Code_CODE_AUTHORIZATION:
 		return cli.WithStatus(cli.Denied, err)

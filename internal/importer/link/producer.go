@@ -25,8 +25,8 @@ func Produce(ctx context.Context, b Broker, topic string) (*Producer, error) {
 	if err != nil {
 		return nil, err
 	}
-	const exclusive = 1
-	f, err := c.ask(typeProducer, fields{}.text(1, topic).number(2, self).number(3, c.request()).text(4, "geminga-import").number(10, exclusive),
+	const alone = 1
+	f, err := c.ask(typeProducer, fields{}.text(1, topic).number(2, self).number(3, c.request()).text(4, "geminga-import").number(10, alone),
 		func(f frame) bool { return f.GetProducerSuccess() != nil })
 	if err != nil {
 		c.close(err)

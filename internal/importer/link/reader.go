@@ -3,9 +3,11 @@ package link
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
@@ -32,10 +34,12 @@ type Reader struct {
 	last  entry.ID
 }
 
-// subscription is a request for an Exclusive one, to which a broker sends delayed
-// messages at once. It creates no topic.
-func (c *conn) subscription(topic, name string, durable bool) fields {
-	return fields{}.text(1, topic).text(2, name).number(3, 0).number(4, self).number(5, c.request()).
+// The types of subscription to which a broker sends all in order, and delayed messages at once.
+const exclusive, failover = 0, 2
+
+// subscription is a request for one. It creates no topic.
+func (c *conn) subscription(topic, name string, kind int64, durable bool) fields {
+	return fields{}.text(1, topic).text(2, name).number(3, kind).number(4, self).number(5, c.request()).
 		text(6, "geminga-import").flag(8, durable).number(13, 1).flag(15, false)
 }
 
@@ -50,12 +54,28 @@ func Read(ctx context.Context, b Broker, topic string, from entry.ID, compacted 
 		// Older brokers start after an id that has no batch index.
 		start = start.number(4, 0)
 	}
-	_, err = c.ask(typeSubscribe, c.subscription(topic, "geminga-import-"+rand.Text(), false).message(9, start).flag(11, compacted), succeeded)
+	subscribe := func(kind int64) error {
+		_, err := c.ask(typeSubscribe, c.subscription(topic, "geminga-import-"+rand.Text(), kind, false).message(9, start).flag(11, compacted), succeeded)
+		return err
+	}
+	err = subscribe(exclusive)
+	if _, limited := errors.AsType[*Limit](err); limited && cli.StatusOf(err) != cli.Unavailable {
+		err = subscribe(failover)
+	}
 	if err != nil {
 		c.close(err)
 		return nil, err
 	}
 	return &Reader{conn: c, owed: permits, last: entry.Earliest}, nil
+}
+
+// Only is Next for a new reader that wants no other entry, and is sent none.
+func (r *Reader) Only(patience time.Duration) (Entry, error) {
+	if err := r.conn.write(typeFlow, fields{}.number(1, self).number(2, 1), nil); err != nil {
+		return Entry{}, err
+	}
+	r.owed = 0
+	return r.Next(patience)
 }
 
 // Next returns the next entry, or [ErrQuiet] if none comes in time.
@@ -125,7 +145,7 @@ func NewAcker(ctx context.Context, b Broker, topic, subscription string) (*Acker
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.ask(typeSubscribe, c.subscription(topic, subscription, true), succeeded); err != nil {
+	if _, err := c.ask(typeSubscribe, c.subscription(topic, subscription, exclusive, true), succeeded); err != nil {
 		c.close(err)
 		return nil, err
 	}
