@@ -24,6 +24,17 @@ func (m *Member) Servers() map[string]string {
 	return servers
 }
 
+// NodeOf returns the node whose NATS server has the given name, and whether it is
+// down. A server that is no member's keeps its own name.
+func (m *Member) NodeOf(server string) (name string, down bool) {
+	for _, n := range m.census().members() {
+		if n.ID == server {
+			return n.Name, !n.alive
+		}
+	}
+	return server, false
+}
+
 // DiskRefusal returns why the cluster's disks take no more, or nil.
 func (m *Member) DiskRefusal() error {
 	if refusal := m.SendRefusal(); refusal != nil {

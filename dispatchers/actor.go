@@ -42,9 +42,10 @@ type dispatcher struct {
 	settle func()
 	alarm  *kit.Alarm
 
-	reading   bool
-	readEnd   entry.Position
-	readBytes int
+	reading    bool
+	unreadable bool // the archive has failed the last read, which is still wanted
+	readEnd    entry.Position
+	readBytes  int
 
 	stopBurial context.CancelFunc
 }
@@ -121,7 +122,7 @@ func (a *dispatcher) handle(msg any, sender kit.PID) {
 	case condemned:
 		a.bury(msg.number)
 	case Diagnose:
-		a.host.Send(sender, d.diagnose(msg.Entries, now))
+		a.host.Send(sender, a.blameArchive(d.diagnose(msg.Entries, now)))
 	case Describe:
 		a.host.Send(sender, d.stats(now))
 	}
@@ -179,9 +180,11 @@ func (a *dispatcher) read(from entry.Position) {
 	kit.Go(a.host, func(ctx context.Context) ([]entry.Entry, error) {
 		return a.cfg.Reader.Read(ctx, from, end, size)
 	}, func(entries []entry.Entry, err error) {
-		if a.awaitsArchive(err, func() { a.reading = false; a.settle() }) {
+		if a.awaitsArchive(err, a.readAgain) {
+			a.unreadable = true
 			return
 		}
+		a.unreadable = false
 		// An entry can be acked and trimmed while it is read, but not otherwise go.
 		if err == nil && (len(entries) == 0 || entries[0].Position != from) && !a.core.progress.Acked(from) {
 			err = fmt.Errorf("entry %d is unacked, and missing from the journal", from)

@@ -19,3 +19,17 @@ func (a *dispatcher) awaitsArchive(err error, retry func()) bool {
 	a.host.After(archivePause, retry)
 	return true
 }
+
+func (a *dispatcher) readAgain() {
+	a.reading = false
+	a.dispatch()
+	a.unreadable = a.reading
+}
+
+// blameArchive adds what the core cannot know.
+func (a *dispatcher) blameArchive(found Diagnosis) Diagnosis {
+	if a.unreadable && (found.Cause == Moving || found.Cause == AwaitingAck) {
+		found.Cause, found.Culprit = Archive, nil
+	}
+	return found
+}

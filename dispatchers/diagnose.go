@@ -30,6 +30,7 @@ const (
 	Suspect         Cause = "suspect"
 	OpenTransaction Cause = "open_transaction"
 	PendingAck      Cause = "pending_ack"
+	Archive         Cause = "archive"
 )
 
 // Diagnose asks for a Diagnosis that lists at most so many of the oldest unacked entries.

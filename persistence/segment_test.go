@@ -67,6 +67,7 @@ func TestAGapAmongSegmentsIsAnError(t *testing.T) {
 	segments := n.archive(w, 0, 3, 1)
 	n.commit(w, Write{Archive: &ArchiveWrite{EvictBefore: 3, DropBefore: 1}})
 	requireEntries(t, span(1, 4, maxBlockSize), n.read(0, 4))
+	requireEntries(t, span(2, 4, maxBlockSize), n.read(2, 4))
 
 	read := func() error {
 		_, err := n.Reader(topic).Read(t.Context(), 1, 4, math.MaxInt)

@@ -18,6 +18,8 @@ type offloadStatus struct {
 	Status     string        `json:"status"`
 	LastError  string        `json:"lastError"`
 	FirstLocal offloadBorder `json:"firstUnoffloadedMessage"`
+	// Size is that of all archived ledgers, whatever has moved them.
+	Size int64 `json:"offloadedStorageSize"`
 }
 
 type offloadBorder struct {
@@ -50,7 +52,7 @@ func (s *server) offload(r *http.Request, name names.Topic) (any, error) {
 // offloadStatus also shows a failure of what the thresholds have started.
 func (s *server) offloadStatus(r *http.Request, name names.Topic) (any, error) {
 	stats, err := broker.Ask[topics.Stats](r.Context(), s.Broker, name, topics.Describe{})
-	status, first := offloadStatus{Status: "NOT_RUN"}, entry.Earliest
+	status, first := offloadStatus{Status: "NOT_RUN", Size: offloaded(stats.Ledgers)}, entry.Earliest
 	switch a := stats.Archive; {
 	case a.Failure != "":
 		status.Status, status.LastError = "ERROR", a.Failure

@@ -54,9 +54,10 @@ type Archive struct {
 	claiming *semaphore.Weighted
 	renewed  bool // a single node has replaced the claim that it started with
 
-	alive context.Context
-	stop  context.CancelFunc
-	tasks sync.WaitGroup
+	alive   context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	leaving sync.Once
 }
 
 // New returns an archive whose methods wait for Start, and has the journal read
@@ -99,12 +100,23 @@ func (a *Archive) Close() {
 	a.stop()
 	a.cache.close()
 	a.tasks.Wait()
+	a.leaving.Do(a.leave)
 	if b, ok := a.store.(*bucket); ok {
 		b.closeIdle()
 	}
 }
 
 var errNone = fault.New(fault.NotAllowed, "this node has no archive; set archive.kind")
+
+// A topic passes errors on to its tenant, who is not to learn where the archive is.
+const seeStatus = "; the node's log and `geminga admin archive status` have the cause"
+
+var (
+	errNotStored  = errors.New("the archive takes no objects now" + seeStatus)
+	errNotFetched = errors.New("an object cannot be fetched" + seeStatus)
+	errGone       = errors.New("missing")
+	errDamaged    = errors.New("damaged")
+)
 
 // ready waits for Start, and fails if there is no store.
 func (a *Archive) ready(ctx context.Context) error {
@@ -133,13 +145,19 @@ func (a *Archive) Upload(ctx context.Context, entries *persistence.Reader, from,
 	if err != nil {
 		return persistence.Segment{}, err
 	}
-	return segment, a.report(ctx, opPut, a.put(ctx, segment.Name(), object))
+	if err := a.report(ctx, opPut, a.put(ctx, segment.Name(), object)); err != nil {
+		return persistence.Segment{}, errNotStored
+	}
+	return segment, nil
 }
 
 func (a *Archive) put(ctx context.Context, name string, object []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	site, err := a.claim(ctx)
+	if err == nil {
+		err = a.awaitWitness(ctx)
+	}
 	if err == nil {
 		err = a.store.put(ctx, site+"/"+name, object)
 	}
@@ -159,7 +177,7 @@ func (a *Archive) Get(ctx context.Context, s persistence.Segment) ([]byte, error
 	object, err := a.get(ctx, site, s)
 	switch name := site + "/" + s.Name(); {
 	case errors.Is(err, errMissing):
-		err = fmt.Errorf("object %s is missing; put it back from a copy, or set archive.kind and its place as they were", name)
+		err = fmt.Errorf("object %s is %w; put it back from a copy, or set archive.kind and its place as they were", name, errGone)
 		// A read may have been under way when its ledger went.
 		if spent, _ := a.cfg.Journal.Spent(s); spent || a.catalog.View().Ended(s.Topic.Incarnation) {
 			return nil, err
@@ -172,7 +190,7 @@ func (a *Archive) Get(ctx context.Context, s persistence.Segment) ([]byte, error
 			a.metrics.done(opGet, len(object))
 			return object, a.report(ctx, opGet, nil)
 		}
-		err = fmt.Errorf("object %s is damaged: %w; put it back from a copy", name, err)
+		err = fmt.Errorf("object %s is %w: %w; put it back from a copy", name, errDamaged, err)
 		a.metrics.bad.WithLabelValues("damaged").Inc()
 	}
 	return nil, a.report(ctx, opGet, err)
@@ -190,7 +208,16 @@ func (a *Archive) get(ctx context.Context, site string, s persistence.Segment) (
 
 // Fetch implements persistence.Archive.
 func (a *Archive) Fetch(ctx context.Context, s persistence.Segment, ahead []persistence.Segment) ([]byte, error) {
-	return a.cache.get(ctx, s, ahead)
+	object, err := a.cache.get(ctx, s, ahead)
+	if err == nil || ctx.Err() != nil {
+		return object, ctx.Err()
+	}
+	for _, flaw := range []error{errGone, errDamaged} {
+		if errors.Is(err, flaw) {
+			return nil, fmt.Errorf("an object is %w%s", flaw, seeStatus)
+		}
+	}
+	return nil, errNotFetched
 }
 
 // pause reports whether ctx lasts that long.

@@ -95,7 +95,7 @@ func Restore(ctx context.Context, journal *persistence.Store, cfg config.Config,
 		if err := to.put(ctx, claimName(site, owner), []byte(claimText)); err != nil {
 			return err
 		}
-		return run(ctx, catalog.ClaimArchive{Owner: owner})
+		return run(ctx, catalog.ClaimArchive{Claim: catalog.Claim{Name: owner}})
 	}}, nil
 }
 

@@ -32,6 +32,8 @@ type Cluster interface {
 	PlaceShelf() (replicas int, tags []string)
 	// Servers returns the names of the nodes that take data, by those of their NATS servers.
 	Servers() map[string]string
+	// NodeOf returns the node whose NATS server has the given name, and whether it is down.
+	NodeOf(server string) (name string, down bool)
 	// DiskRefusal returns why the cluster's disks take no more, or nil.
 	DiskRefusal() error
 }

@@ -182,17 +182,18 @@ func (s *shelves) create(ctx context.Context, name string) (shelf, error) {
 // A Share is what one node, or one server of an external NATS cluster, holds of the archive.
 type Share struct {
 	Node    string `json:"node"`
+	Down    bool   `json:"down"`
 	Objects int64  `json:"objects"`
 	Bytes   int64  `json:"bytes"`
 }
 
 func (s *shelves) shares(ctx context.Context) ([]Share, error) {
 	shelves, _, err := s.survey(ctx)
-	nodes, byNode := s.cluster.Servers(), map[string]Share{}
+	byNode := map[string]Share{}
 	for _, shelf := range shelves {
 		for _, server := range shelf.servers {
-			node := cmp.Or(nodes[server], server)
-			byNode[node] = Share{node, byNode[node].Objects + shelf.objects, byNode[node].Bytes + shelf.bytes}
+			node, down := s.cluster.NodeOf(server)
+			byNode[node] = Share{node, down, byNode[node].Objects + shelf.objects, byNode[node].Bytes + shelf.bytes}
 		}
 	}
 	return slices.SortedFunc(maps.Values(byNode), func(a, b Share) int { return cmp.Compare(a.Node, b.Node) }), err

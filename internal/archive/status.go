@@ -19,6 +19,7 @@ const (
 	opPut    operation = "put"
 	opGet    operation = "get"
 	opDelete operation = "delete"
+	opClaim  operation = "claim"
 )
 
 // logInterval is how often failures of one operation are logged. All are counted.
@@ -93,7 +94,7 @@ func (a *Archive) Status(ctx context.Context) Status {
 	if s, ok := a.store.(*shelves); ok {
 		var err error
 		if status.Shares, err = s.shares(ctx); err != nil {
-			status.Problems = append(status.Problems, Problem{Operation: "count", Cause: err.Error(), At: time.Now()})
+			status.Problems = append(status.Problems, Problem{Operation: "count", Cause: err.Error() + "; if a node has just failed, ask again after the elections", At: time.Now()})
 		}
 	}
 	return status
@@ -113,7 +114,7 @@ func newMetrics() metrics {
 	return metrics{
 		objects:  counter("geminga_archive_objects_total", "Objects that the node has stored, fetched or deleted.", "operation", put, get, del),
 		bytes:    counter("geminga_archive_bytes_total", "Bytes of the objects that the node has stored or fetched.", "operation", put, get),
-		failures: counter("geminga_archive_failures_total", "Operations on the archive that have failed.", "operation", put, get, del),
+		failures: counter("geminga_archive_failures_total", "Operations on the archive that have failed.", "operation", put, get, del, string(opClaim)),
 		bad:      counter("geminga_archive_bad_objects_total", "Fetches of an object that was missing or damaged.", "cause", "missing", "damaged"),
 	}
 }

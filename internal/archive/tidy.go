@@ -64,6 +64,7 @@ func (a *Archive) keepHouse() {
 		ctx     = a.alive
 		audited time.Time
 		wait    time.Duration
+		found   string // the claim that this node has last found
 	)
 	for {
 		select {
@@ -76,7 +77,14 @@ func (a *Archive) keepHouse() {
 			audited = time.Now()
 			a.untidy.add(true)
 		}
-		err := errors.Join(a.uploadRestored(ctx), a.tidy(ctx))
+		// Each node looks for each new claim, so one that reaches another store says so at once.
+		var err error
+		if _, c := a.catalog.View().Archive(); c.Name != found {
+			if err = a.report(ctx, opClaim, a.checkClaim(ctx)); err == nil {
+				found = c.Name
+			}
+		}
+		err = errors.Join(err, a.uploadRestored(ctx), a.tidy(ctx))
 		if wait = max(a.cfg.Interval, min(2*wait, maxPause)); err == nil {
 			wait = a.cfg.Interval
 		}
@@ -85,17 +93,14 @@ func (a *Archive) keepHouse() {
 
 func (a *Archive) tidy(ctx context.Context) (err error) {
 	all, topics := a.untidy.take()
-	site, owner := a.catalog.View().Archive()
+	site, claim := a.catalog.View().Archive()
 	switch {
-	case owner == "", !all && len(topics) == 0:
+	case claim.Name == "", !all && len(topics) == 0:
 		return nil
 	case a.catalog.View().ArchiveHeld(time.Now()):
 		err = errHeld
 	case all:
-		// This also finds a lost claim soon after a start, and not only when there is work.
-		if err = a.checkClaim(ctx); err == nil {
-			err = a.collect(ctx, site, site)
-		}
+		err = a.collect(ctx, site, site)
 	}
 	for len(topics) > 0 && err == nil {
 		if err = a.collect(ctx, site, site+"/"+persistence.SegmentFolder(topics[0])); err == nil {

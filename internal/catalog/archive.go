@@ -14,9 +14,22 @@ import (
 // maxHolds is how many holds on the archive there may be at once.
 const maxHolds = 64
 
-// Archive returns the folder of the site's objects, and the name of its claim to
-// them. Both are empty until something has been archived.
-func (v *View) Archive() (id, owner string) { return v.archive.GetId(), v.archive.GetOwner() }
+// A Claim is a site's right to change its archive.
+type Claim struct {
+	// Name is that of an object in the archive.
+	Name string
+	// A Shared claim is a cluster's: the node Host has made it, and it is Witnessed
+	// once another has found it. Any other is that of the data directory Dir on Host.
+	Shared, Witnessed bool
+	Dir, Host         string
+}
+
+// Archive returns the folder of the site's objects, and its claim to them. Both are
+// empty until something has been archived.
+func (v *View) Archive() (id string, claim Claim) {
+	a := v.archive
+	return a.GetId(), Claim{a.GetOwner(), a.GetShared(), a.GetWitnessed(), a.GetDir(), a.GetHost()}
+}
 
 // ArchiveHeld reports whether deleting objects is forbidden.
 func (v *View) ArchiveHeld(now time.Time) bool {
@@ -48,13 +61,16 @@ func (c NameArchive) decide(v *View, _ time.Time) (*records.CatalogChange, error
 	return &records.CatalogChange{Archive: site}, nil
 }
 
-// ClaimArchive replaces the site's claim, if that is still the one that it Was.
-type ClaimArchive struct{ Was, Owner string }
+// ClaimArchive replaces the site's claim, if that still has the name that it Was.
+type ClaimArchive struct {
+	Was   string
+	Claim Claim
+}
 
 func (c ClaimArchive) decide(v *View, _ time.Time) (*records.CatalogChange, error) {
 	site := v.nextArchive()
 	if site.Owner == c.Was {
-		site.Owner = c.Owner
+		site.Owner, site.Shared, site.Witnessed, site.Dir, site.Host = c.Claim.Name, c.Claim.Shared, c.Claim.Witnessed, c.Claim.Dir, c.Claim.Host
 	}
 	return &records.CatalogChange{Archive: site}, nil
 }

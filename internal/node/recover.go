@@ -21,6 +21,8 @@ type Salvage struct {
 	// Kept counts the bundles that it has a copy of, and Lost names the others.
 	Kept int
 	Lost []string
+	// Archived is the size of the segments that those it keeps have in the archive.
+	Archived int64
 }
 
 // Recover turns a stopped member's directory into that of a single node, if
@@ -69,5 +71,9 @@ func survey(store *persistence.Store) (Salvage, error) {
 			salvage.Lost = append(salvage.Lost, b.Of+"/"+b.Range.String())
 		}
 	}
-	return salvage, nil
+	err = store.Segments(func(s persistence.Segment) error {
+		salvage.Archived += s.Size
+		return nil
+	})
+	return salvage, err
 }

@@ -47,6 +47,9 @@ func put(found dispatchers.Diagnosis, oldest, stuck *Message) (summary, remedy s
 	case dispatchers.Burying:
 		return "A message has used up its redeliveries, and nothing is delivered until the dead-letter topic has stored it.",
 			"If this lasts, the node's log says why that topic refuses it. Mend that."
+	case dispatchers.Archive:
+		return "The next message is in the archive, which does not give it: the store is down, or an object is missing or damaged.",
+			"`geminga admin archive status` on the topic's node has the cause. Mend that, and delivery goes on; or move the subscription past that ledger."
 	case dispatchers.Suspect:
 		return fmt.Sprintf("Consumer %s gets one message at a time, to find which of those that another consumer left with has killed it.", who),
 			"Wait: delivery goes on as it acks them. If consumers keep dying, look at the oldest message."

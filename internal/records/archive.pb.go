@@ -118,10 +118,15 @@ func (x *Archiving) GetRetryAt() int64 {
 
 // An ArchiveSite is the catalog's record of the archive.
 type ArchiveSite struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`                                                                                  // the folder of all its objects
-	Owner         string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`                                                                            // names the object that shows this site's right to change them
-	Holds         map[string]int64       `protobuf:"bytes,3,rep,name=holds,proto3" json:"holds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // until when each holder forbids deletions
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`                                                                                  // the folder of all its objects
+	Owner string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`                                                                            // names the object that shows this site's right to change them
+	Holds map[string]int64       `protobuf:"bytes,3,rep,name=holds,proto3" json:"holds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // until when each holder forbids deletions
+	// Where the claim was made: in a cluster, or else in this data directory.
+	Shared        bool   `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
+	Dir           string `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
+	Host          string `protobuf:"bytes,6,opt,name=host,proto3" json:"host,omitempty"`            // in a cluster, the node; empty once a single node has stopped
+	Witnessed     bool   `protobuf:"varint,7,opt,name=witnessed,proto3" json:"witnessed,omitempty"` // a second node has found the claim
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +182,34 @@ func (x *ArchiveSite) GetHolds() map[string]int64 {
 	return nil
 }
 
+func (x *ArchiveSite) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+func (x *ArchiveSite) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *ArchiveSite) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ArchiveSite) GetWitnessed() bool {
+	if x != nil {
+		return x.Witnessed
+	}
+	return false
+}
+
 var File_internal_records_archive_proto protoreflect.FileDescriptor
 
 const file_internal_records_archive_proto_rawDesc = "" +
@@ -190,11 +223,15 @@ const file_internal_records_archive_proto_rawDesc = "" +
 	"\afailure\x18\x05 \x01(\tR\afailure\x12#\n" +
 	"\rfailing_since\x18\x06 \x01(\x03R\ffailingSince\x12\x19\n" +
 	"\bretry_at\x18\a \x01(\x03R\aretryAtB\t\n" +
-	"\a_target\"\xac\x01\n" +
+	"\a_target\"\x88\x02\n" +
 	"\vArchiveSite\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12=\n" +
-	"\x05holds\x18\x03 \x03(\v2'.geminga.records.ArchiveSite.HoldsEntryR\x05holds\x1a8\n" +
+	"\x05holds\x18\x03 \x03(\v2'.geminga.records.ArchiveSite.HoldsEntryR\x05holds\x12\x16\n" +
+	"\x06shared\x18\x04 \x01(\bR\x06shared\x12\x10\n" +
+	"\x03dir\x18\x05 \x01(\tR\x03dir\x12\x12\n" +
+	"\x04host\x18\x06 \x01(\tR\x04host\x12\x1c\n" +
+	"\twitnessed\x18\a \x01(\bR\twitnessed\x1a8\n" +
 	"\n" +
 	"HoldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -3,7 +3,9 @@
 package archive
 
 import (
+	"errors"
 	"net/http"
+	"os"
 	"slices"
 	"testing"
 
@@ -31,7 +33,7 @@ func TestATopicLargerThanAnyNodesShareOutlivesANode(t *testing.T) {
 	s := via(t, c.Nodes[0])
 	s.create(orders)
 	s.send(orders, 0, messages)
-	size := s.untilArchived(orders)
+	size := s.untilArchived()
 
 	// No node has room for the topic within its allowance, and none needs it.
 	allowance, even := size*4/5, float64(size)*replicas/float64(len(c.Nodes))
@@ -74,7 +76,7 @@ func TestATopicLargerThanAnyNodesShareOutlivesANode(t *testing.T) {
 
 	// The new owner goes on, and a deleted topic leaves only the site's claim.
 	s.send(orders, messages, messages+perLedger)
-	s.untilArchived(orders)
+	s.untilArchived()
 	s.Do(http.MethodDelete, path(orders)+"?force=true", nil)
 	await(t, "the objects have gone", func() bool {
 		return !slices.ContainsFunc(s.shares(), func(share archive.Share) bool { return share.Objects > 1 })
@@ -88,7 +90,7 @@ func TestANewNodeTakesSegmentsAtOnce(t *testing.T) {
 	s := via(t, c.Nodes[0])
 	s.create(orders)
 	s.send(orders, 0, perLedger)
-	s.untilArchived(orders)
+	s.untilArchived()
 
 	added, err := c.Add(t.Context(), nil)
 	require.NoError(t, err)
@@ -97,9 +99,38 @@ func TestANewNodeTakesSegmentsAtOnce(t *testing.T) {
 	await(t, "the new node has segments", func() bool {
 		s.send(orders, sent, sent+perLedger)
 		sent += perLedger
-		s.untilArchived(orders)
+		s.untilArchived()
 		return slices.ContainsFunc(s.shares(), func(share archive.Share) bool { return share.Node == added.Name() && share.Objects > 0 })
 	})
 	t.Logf("it took %d ledgers: %+v", sent/perLedger-1, s.shares())
 	via(t, added).requireWhole(orders, sent)
+}
+
+func TestAClusterArchivesOnlyToADirectoryThatItsNodesShare(t *testing.T) {
+	t.Parallel()
+	c := nodeproc.ClusterForTest(t, 3, eagerly(nodeproc.Settings{"archive.kind": "dir", "cluster.balancer": "manual"}))
+	for _, n := range c.Nodes {
+		n.Set(nodeproc.Settings{"archive.dir": t.TempDir()})
+	}
+	require.NoError(t, c.Start(t.Context()))
+	s := via(t, c.Nodes[0])
+	s.create(orders)
+	s.send(orders, 0, perLedger)
+	view, err := c.Nodes[0].Status(t.Context())
+	require.NoError(t, err)
+	first := c.Node(view.Bundles[0].Owner)
+	for _, n := range c.Nodes {
+		if n != first {
+			via(t, n).untilProblem("claim", "is not there")
+		}
+	}
+	require.Zero(t, s.sizes(orders).OffloadedStorageSize)
+
+	for _, n := range c.Nodes {
+		if dir := n.Setting("archive.dir").(string); n != first {
+			require.NoError(t, errors.Join(os.RemoveAll(dir), os.Symlink(first.Setting("archive.dir").(string), dir)))
+		}
+	}
+	s.untilArchived()
+	s.requireWhole(orders, perLedger)
 }

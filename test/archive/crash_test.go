@@ -41,7 +41,7 @@ func TestKillsWhileArchivingLoseNothingAndLeaveNoOrphan(t *testing.T) {
 		require.NoError(t, n.Kill())
 		require.NoError(t, n.Restart(t.Context()))
 	}
-	s.untilArchived(orders)
+	s.untilArchived()
 	require.NoError(t, n.Kill())
 	require.NoError(t, n.Restart(t.Context()))
 	s.requireWhole(orders, rounds*perRound)

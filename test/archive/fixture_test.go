@@ -8,6 +8,8 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -117,11 +119,11 @@ type sizes struct{ StorageSize, OffloadedStorageSize int64 }
 
 func (s site) sizes(topic string) sizes { return rig.Get[sizes](s.Clients, path(topic)+"/stats") }
 
-// untilArchived is for a topic whose ledgers are all full. It returns its size.
-func (s site) untilArchived(topic string) (size int64) {
+// untilArchived returns the size of orders, whose ledgers must all be full.
+func (s site) untilArchived() (size int64) {
 	s.T.Helper()
 	await(s.T, "the whole topic is archived", func() bool {
-		now := s.sizes(topic)
+		now := s.sizes(orders)
 		size = now.StorageSize
 		return size > 0 && now.OffloadedStorageSize == size
 	})
@@ -129,3 +131,10 @@ func (s site) untilArchived(topic string) (size int64) {
 }
 
 func (s site) status() archive.Status { return rig.Get[archive.Status](s.Clients, "/api/v1/archive") }
+
+func (s site) untilProblem(operation, cause string) {
+	s.T.Helper()
+	await(s.T, "the node reports "+cause, func() bool {
+		return slices.ContainsFunc(s.status().Problems, func(p archive.Problem) bool { return p.Operation == operation && strings.Contains(p.Cause, cause) })
+	})
+}

@@ -33,7 +33,7 @@ func BenchmarkRead(b *testing.B) {
 			s.create(topic)
 			s.send(topic, 0, messages)
 		}
-		s.untilArchived(orders)
+		s.untilArchived()
 		require.Zero(b, s.sizes(hot).OffloadedStorageSize)
 		took := map[string]time.Duration{}
 		for b.Loop() {

@@ -4,7 +4,6 @@ package archive
 
 import (
 	"net/http"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/test/nodeproc"
-	"github.com/geminga-mq/geminga/test/rig"
 )
 
 func TestS3(t *testing.T) {
@@ -27,7 +25,7 @@ func TestS3(t *testing.T) {
 	s := via(t, n)
 	s.create(orders)
 	s.send(orders, 0, 2*perLedger)
-	archived := s.untilArchived(orders)
+	archived := s.untilArchived()
 
 	t.Log("A store that hangs delays archiving and nothing else.")
 	require.NoError(t, w.process.Signal(syscall.SIGSTOP))
@@ -37,16 +35,14 @@ func TestS3(t *testing.T) {
 	s.requireWhole("public/default/live", 10)
 	require.Equal(t, archived, s.sizes(orders).OffloadedStorageSize)
 	require.NoError(t, w.process.Signal(syscall.SIGCONT))
-	s.untilArchived(orders)
+	s.untilArchived()
 
 	t.Log("One that refuses is reported.")
 	restart(nodeproc.Settings{"archive.s3.secret_key": secretKey + "-either"})
 	s.send(orders, 4*perLedger, 5*perLedger)
-	await(t, "the status says why", func() bool {
-		return strings.Contains(rig.Get[struct{ LastError string }](s.Clients, path(orders)+"/offload").LastError, "signature")
-	})
+	s.untilProblem("put", "signature")
 	restart(w.settings())
-	size := s.untilArchived(orders)
+	size := s.untilArchived()
 	s.requireWhole(orders, 5*perLedger)
 	require.GreaterOrEqual(t, s.Scrape().Sum("geminga_archive_bytes_total", "operation", "get"), float64(size))
 	require.NotContains(t, n.Log(), secretKey)

@@ -220,6 +220,10 @@ func TestABadObjectIsReportedAndNeverSkipped(t *testing.T) {
 			status, answer := f.Call(http.MethodGet, subscriptionPath(orders, billing)+"/position/7", nil)
 			require.Equal(t, http.StatusInternalServerError, status)
 			require.Contains(t, string(answer), "is "+cause)
+			require.NotContains(t, string(answer), f.archiveStatus().Folder)
+			f.until("the explanation blames the archive", func() bool {
+				return strings.Contains(string(f.Do(http.MethodGet, "/api/v1/explain"+ofBilling, nil)), "is in the archive")
+			})
 			f.send(f.producer(pulsar.ProducerOptions{}), 15)
 			require.EqualValues(t, 16, f.billing().MsgBacklog)
 			require.Positive(t, f.stats(orders).BacklogSize)
@@ -343,9 +347,13 @@ func TestAnotherStoreIsNotTakenForTheArchive(t *testing.T) {
 	f.Config.Archive.Dir = moved
 	f.Start()
 	f.send(f.producer(pulsar.ProducerOptions{}), span(10, 15)...)
-	f.until("the topic says why it waits", func() bool {
-		return strings.Contains(rig.Get[struct{ LastError string }](f.Clients, path(orders)+"/offload").LastError, "is not there")
+	f.untilProblem("is not there")
+	var failure string
+	f.until("the topic says that it waits", func() bool {
+		failure = rig.Get[struct{ LastError string }](f.Clients, path(orders)+"/offload").LastError
+		return failure != ""
 	})
+	require.NotContains(t, failure, f.archiveStatus().Folder)
 	require.Empty(t, f.objects())
 
 	// Moving an archive is copying its objects.
@@ -365,6 +373,23 @@ func TestSitesThatShareAStoreLeaveEachOtherAlone(t *testing.T) {
 	other.Do(http.MethodDelete, path(orders), nil)
 	other.untilObjects(0)
 	f.expect(f.consumer(pulsar.ConsumerOptions{}), span(0, 10)...)
+}
+
+func TestACopyOfARunningNodeOnlyReadsTheArchive(t *testing.T) {
+	f := startArchiving(t)
+	f.archive(10)
+	twin := fixture{rig.New(t), t}
+	archivingTo(f.Config.Archive.Dir)(&twin.Config)
+	twin.FS, twin.Config.Node.DataDir = f.FS.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{}), "copy"
+	require.NoError(t, twin.FS.Rename(f.Config.Node.DataDir, "copy"))
+	twin.Start()
+	c := twin.consumer(pulsar.ConsumerOptions{})
+	twin.ack(c, twin.expect(c, span(0, 10)...)...)
+	twin.untilProblem("tidy the archive: this site's data was last in")
+
+	f.send(f.producer(pulsar.ProducerOptions{}), span(10, 15)...)
+	f.untilArchived(3)
+	f.expect(f.consumer(pulsar.ConsumerOptions{}), span(0, 15)...)
 }
 
 func TestOnlyOneCopyOfADataDirectoryChangesTheArchive(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/geminga-mq/geminga/internal/policy"
 )
 
@@ -14,8 +16,8 @@ func archive() noun {
 		{
 			name: "adopt", short: "Let this site change the archive that its settings name", route: "POST /api/v1/archive/adopt",
 			long: `A site stores and deletes nothing unless it finds its claim in the archive. Use this
-if the claim is lost for good: after you have put back an older copy of a data
-directory, or to go on in a new store. Objects are not copied to that store.
+once you have moved its data directory, put back an older copy or recovered a
+cluster, or to go on in a new store. Objects are not copied to that store.
 
 First stop any other copy of this site's data for good. This site will delete
 the objects that only the other has recorded.`,
@@ -72,10 +74,16 @@ func offload(c *call) error {
 func offloadStatus(c *call) error {
 	defer c.reassure()()
 	for {
-		var run struct{ Status, LastError string }
+		var run struct {
+			Status, LastError    string
+			OffloadedStorageSize uint64
+		}
 		switch err := c.api.Get(c.ctx, c.path+"/offload", &run); {
 		case err != nil:
 			return err
+		case run.Status == "NOT_RUN" && run.OffloadedStorageSize > 0:
+			return c.lines("Offload has not been run for "+c.topic().String()+" since broker startup",
+				"The thresholds have moved "+humanize.IBytes(run.OffloadedStorageSize)+" to the archive")
 		case run.Status == "NOT_RUN":
 			return c.lines("Offload has not been run for " + c.topic().String() + " since broker startup")
 		case run.Status == "SUCCESS":

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/geminga-mq/geminga/internal/config"
@@ -55,6 +56,10 @@ func warn(out io.Writer, s node.Salvage) {
 	fmt.Fprintln(out, "  - the sends, acks and changes of about its last second in the cluster, and all since")
 	for _, bundle := range s.Lost {
 		fmt.Fprintf(out, "  - every message and subscription in %s, of which it has no copy\n", bundle)
+	}
+	if s.Archived > 0 {
+		fmt.Fprintf(out, "  - with archive.kind cluster, EVERY archived ledger: %s. To keep them, restore a backup instead\n", humanize.IBytes(uint64(s.Archived)))
+		fmt.Fprintln(out, "Whatever the kind, the node archives nothing until you run `geminga admin archive adopt`.")
 	}
 	fmt.Fprintln(out, "The other nodes' directories can never join it again. If a majority can be started, do that instead.")
 }
