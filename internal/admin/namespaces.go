@@ -105,7 +105,7 @@ func (s *server) createNamespace(r *http.Request, name names.Namespace) (any, er
 	if err == nil && slices.ContainsFunc(body.Clusters, func(name string) bool { return name != s.Broker.Cluster }) {
 		values[policy.Replication.Name], err = policy.Replication.Parse(policy.Encode(body.Clusters))
 	}
-	if err := cmp.Or(err, refuseOtherPolicies(doc), s.checkReplication(name.Tenant, values, policy.Set{})); err != nil {
+	if err := cmp.Or(err, refuseOtherPolicies(doc), s.checkReplication(r, name.Tenant, values, policy.Set{})); err != nil {
 		return nil, err
 	}
 	create := catalog.CreateNamespace{Name: name, Bundles: cmp.Or(body.Bundles.Count, s.Broker.Bundles), Policies: values}

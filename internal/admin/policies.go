@@ -119,7 +119,7 @@ func (s *server) changePolicy(r *http.Request, on catalog.Holder, row *policy.Ro
 		}
 		values := map[string][]byte{row.Name: change.Value}
 		set := policy.Load(values)
-		if err := s.checkReplication(on.Topic.Namespace.Tenant, values, s.Broker.Policies(on.Topic)); err != nil {
+		if err := s.checkReplication(r, on.Topic.Namespace.Tenant, values, s.Broker.Policies(on.Topic)); err != nil {
 			return err
 		}
 		if err := policy.Offload.In(set).Check(s.Archive.Place()); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/catalog"
@@ -85,10 +86,11 @@ func (s *server) putCluster(r *http.Request) (any, error) {
 		Name: name, HTTPURL: body.ServiceURL, HTTPSURL: body.ServiceURLTLS, URL: body.BrokerServiceURL, TLSURL: body.BrokerServiceURLTLS,
 		TLS: body.TLS, TrustFile: body.TrustFile, AuthPlugin: body.AuthPlugin, AuthParameters: body.AuthParameters, Shares: body.Shares,
 	}
-	if err := geo.Check(remote); err != nil {
+	if err := geo.Check(remote, s.Addresses.PlainIsLocal); err != nil {
 		return nil, err
 	}
 	audit(r, "addresses", remote.URL, remote.TLSURL)
+	audit(r, "share_configuration", strconv.FormatBool(remote.Shares))
 	return nil, s.Broker.Change(r.Context(), catalog.PutRemote{Remote: remote, Update: update})
 }
 
@@ -123,11 +125,12 @@ func (s *server) checkAllowed(tenant string, clusters []string) error {
 
 // checkReplication refuses the policies of geo-replication that are about to be set in
 // a tenant, over those that hold there now.
-func (s *server) checkReplication(tenant string, values map[string][]byte, over policy.Set) error {
+func (s *server) checkReplication(r *http.Request, tenant string, values map[string][]byte, over policy.Set) error {
 	set, self := policy.Load(values), s.Broker.Cluster
 	if set.JSON(policy.Replication.Row) == nil && set.JSON(policy.SyncReplication.Row) == nil {
 		return nil
 	}
+	audit(r, "replication_clusters", policy.Replication.In(set)...)
 	stored, err := s.Broker.Catalog.View().Tenant(tenant)
 	if err != nil {
 		return err

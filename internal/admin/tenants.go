@@ -34,6 +34,7 @@ func (s *server) putTenant(r *http.Request, name string) (any, error) {
 		return nil, err
 	}
 	audit(r, "admin_roles", body.AdminRoles...)
+	audit(r, "allowed_clusters", body.AllowedClusters...)
 	if err := s.checkAllowed(name, body.AllowedClusters); err != nil {
 		return nil, err
 	}

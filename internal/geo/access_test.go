@@ -60,6 +60,7 @@ func TestAClusterProvesItselfOverTLSAndKeepsItsSecret(t *testing.T) {
 	})
 	publish(t, east, "orders", "b")
 	awaitState("holds no token")
+	require.NotContains(t, stats(east).Replication["west"].BlockedBy, server.KeyFile)
 	change("authenticationParameters", "file://"+pki.File(t, []byte(token+"\n")))
 	awaitState("")
 
@@ -69,6 +70,18 @@ func TestAClusterProvesItselfOverTLSAndKeepsItsSecret(t *testing.T) {
 	publish(t, east, "orders", "c")
 	awaitState("")
 	require.Contains(t, west.Must("GET", topicsPath+"orders/stats", ""), `"msgInCount":3`)
+}
+
+func TestNoTokenGoesInTheClearWhereTLSIsRequired(t *testing.T) {
+	t.Parallel()
+	server := pki.Authority(t).Server(t, "127.0.0.1")
+	east := rig.Start(t, named("east"), func(c *config.Config) { c.TLS.Cert, c.TLS.Key, c.TLS.Required = server.File, server.KeyFile, true })
+	remote := object{"brokerServiceUrl": east.URL, "brokerServiceUrlTls": east.TLSURL, "authenticationPlugin": plugins + "Token", "authenticationParameters": "token:a.b.c"}
+	status, answer := east.Call("PUT", "/admin/v2/clusters/west", remote)
+	require.Equal(t, http.StatusPreconditionFailed, status)
+	require.Contains(t, string(answer), "in the clear")
+	remote["brokerClientTlsEnabled"] = true
+	east.Do("PUT", "/admin/v2/clusters/west", remote)
 }
 
 // A socket speaks the protocol by hand, as no client library would.
@@ -150,6 +163,7 @@ func TestSettingsThatCouldNotWorkAreRefused(t *testing.T) {
 		cause        string
 	}{
 		{"PUT", cluster, object{"serviceUrl": "http://north:8080"}, "--broker-url"},
+		{"PUT", cluster, object{"serviceUrl": "pulsar://north:1", "brokerServiceUrl": "pulsar://north:1"}, "must begin with http"},
 		{"PUT", cluster, object{"brokerServiceUrl": "pulsar://north"}, "HOST:PORT"},
 		{"PUT", cluster, object{"brokerServiceUrl": "pulsar://me:sesame@north:1"}, "no credentials"},
 		{"PUT", cluster, object{"brokerServiceUrl": "pulsar://north:1", "authenticationPlugin": plugins + "Token", "authenticationParameters": "sesame"}, "token:TOKEN"},

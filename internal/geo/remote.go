@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"regexp"
@@ -39,7 +40,8 @@ type route struct {
 }
 
 // Check refuses a cluster that no node could connect to. Its files are read only then.
-func Check(r catalog.Remote) error {
+// With tlsRequired it also refuses to send credentials in the clear.
+func Check(r catalog.Remote, tlsRequired bool) error {
 	for _, text := range []string{r.HTTPURL, r.HTTPSURL, r.URL, r.TLSURL, r.TrustFile, r.AuthPlugin, r.AuthParameters} {
 		if len(text) > maxSetting {
 			return fault.New(fault.Invalid, "a setting of the cluster has %d bytes; send at most %d", len(text), maxSetting)
@@ -48,7 +50,13 @@ func Check(r catalog.Remote) error {
 	if strings.Contains(r.HTTPURL+r.HTTPSURL+r.URL+r.TLSURL, "@") {
 		return fault.New(fault.Invalid, "an address is shown to every role, and must hold no credentials; use authenticationParameters")
 	}
-	_, err := routeTo(r)
+	if r.HTTPURL != "" && !strings.HasPrefix(r.HTTPURL, "http://") && !strings.HasPrefix(r.HTTPURL, "https://") || r.HTTPSURL != "" && !strings.HasPrefix(r.HTTPSURL, "https://") {
+		return fault.New(fault.Invalid, "serviceUrl (--url) must begin with http:// or https://, and serviceUrlTls (--url-secure) with https://")
+	}
+	to, err := routeTo(r)
+	if err == nil && tlsRequired && !to.secure && r.AuthPlugin != "" {
+		return fault.New(fault.Invalid, "tls.required is set, and a token would go to a pulsar:// address in the clear; use --broker-url-secure and --tls-enable")
+	}
 	return err
 }
 
@@ -106,22 +114,29 @@ func hostsOf(url string, secure bool) ([]string, error) {
 	return hosts, nil
 }
 
+// A fileError keeps the node's paths for its log, since clients can read stats.
+type fileError struct{ cause, detail string }
+
+func (e fileError) Error() string { return e.cause + "; the node's log has the path" }
+
+func (e fileError) LogValue() slog.Value { return slog.StringValue(e.cause + ": " + e.detail) }
+
 // tlsConfig reads the files anew, so that each connection has the latest.
 func (r route) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if r.trustFile != "" {
 		text, err := os.ReadFile(r.trustFile)
 		if err != nil {
-			return nil, fmt.Errorf("read the trusted certificates: %w", err)
+			return nil, fileError{"the trusted certificates cannot be read", err.Error()}
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM", r.trustFile)
+			return nil, fileError{"the file of trusted certificates holds none in PEM", r.trustFile}
 		}
 	}
 	if r.certificateFile != "" {
 		certificate, err := tls.LoadX509KeyPair(r.certificateFile, r.keyFile)
 		if err != nil {
-			return nil, fmt.Errorf("read this cluster's certificate: %w", err)
+			return nil, fileError{"this cluster's certificate cannot be read", err.Error()}
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
@@ -140,10 +155,10 @@ func (r route) credentials() (method, data string, err error) {
 	}
 	text, err := os.ReadFile(r.tokenFile)
 	if err != nil {
-		return "", "", fmt.Errorf("read this cluster's token: %w", err)
+		return "", "", fileError{"this cluster's token cannot be read", err.Error()}
 	}
 	if data = strings.TrimSpace(string(text)); !tokenForm.MatchString(data) {
-		return "", "", fmt.Errorf("%s holds no token; make one with `geminga token`", r.tokenFile)
+		return "", "", fileError{"the file that is named holds no token", r.tokenFile}
 	}
 	return "token", data, nil
 }
