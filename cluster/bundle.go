@@ -76,6 +76,7 @@ func (a *bundle) Start(h *kit.Host) {
 	a.host, a.alarm, a.gauge.alarm = h, h.NewAlarm(a.wake), h.NewAlarm(a.measure)
 	kit.Recover(h, func(ctx context.Context) (r recovery, err error) {
 		if r.journal, err = persistence.OpenJournal(ctx, a.store, a.log, a.id, h); err == nil {
+			r.journal.CountLedgersFrom(a.catalog.View().LedgerFloor())
 			r.dues, err = r.journal.Dues()
 		}
 		return r, err

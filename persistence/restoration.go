@@ -174,3 +174,11 @@ func (r *Restoration) closeStore() error {
 	}
 	return store.Close()
 }
+
+// CountLedgersFrom raises the bundle's count of ledgers to floor. Add cannot do so
+// for a bundle that had stored nothing, or did not exist, at the backup.
+func (j *Journal) CountLedgersFrom(floor uint64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.mark.ledgers = max(j.mark.ledgers, floor)
+}

@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
@@ -11,8 +13,11 @@ import (
 	"github.com/geminga-mq/geminga/internal/fault"
 )
 
-// A backup may take any time, if its client takes each backupStep bytes within backupStall.
 const (
+	// backupStart is how long a backup waits to begin. It outlasts a failover.
+	backupStart = time.Minute
+	backupRetry = 250 * time.Millisecond
+	// It may then take any time, if its client takes each backupStep bytes within backupStall.
 	backupStep  = 256 << 10
 	backupStall = time.Minute
 )
@@ -35,12 +40,14 @@ func (s *server) routeBackup() {
 
 // sendBackup returns an error only if it has sent nothing.
 func (s *server) sendBackup(w http.ResponseWriter, r *http.Request) error {
-	release, err := s.Archive.Hold(r.Context())
+	start, cancel := context.WithTimeout(r.Context(), backupStart)
+	defer cancel()
+	release, err := s.holdArchive(start)
 	if err != nil {
 		return err
 	}
 	defer release()
-	cut, err := s.Broker.Placement.Cut(r.Context())
+	cut, err := s.Broker.Placement.Cut(start)
 	if err != nil {
 		return err
 	}
@@ -55,6 +62,20 @@ func (s *server) sendBackup(w http.ResponseWriter, r *http.Request) error {
 	}
 	s.Log.Info("backup sent", "address", r.RemoteAddr, "took", time.Since(source.Taken))
 	return nil
+}
+
+// holdArchive waits for a catalog that has no owner, as a cut does.
+func (s *server) holdArchive(ctx context.Context) (release func(), err error) {
+	for {
+		if release, err = s.Archive.Hold(ctx); !errors.Is(err, fault.Unavailable) {
+			return release, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fault.New(fault.Unavailable, "a backup needs the catalog, which is not served; start a majority of the nodes, and try again")
+		case <-time.After(backupRetry):
+		}
+	}
 }
 
 // A patientWriter renews the server's deadline for as long as the client reads.

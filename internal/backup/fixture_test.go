@@ -125,9 +125,9 @@ func restore(t testing.TB, data []byte, fs vfs.FS) (objects []string, err error)
 	if err != nil {
 		return nil, err
 	}
-	put := func(_ context.Context, s persistence.Segment, _ []byte) error {
+	put := func(_ context.Context, s persistence.Segment, object []byte) error {
 		objects = append(objects, s.Name())
-		return nil
+		return s.Verify(object)
 	}
 	_, err = r.Restore(t.Context(), Target{
 		Directory: directory(fs), Now: taken, Archive: func(context.Context, *persistence.Store) (PutObject, error) { return put, nil },

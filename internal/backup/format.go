@@ -141,7 +141,7 @@ func (d *decoder) next() (kind, []byte, error) {
 	case crc32.Checksum(body, castagnoli) != sum:
 		return 0, nil, d.damaged("it fails its checksum")
 	case k == kindFailure:
-		return 0, nil, fmt.Errorf("%w: its node gave up with %.1000q", ErrUnfinished, body)
+		return 0, nil, fmt.Errorf("%w: its node gave up with %.2000q", ErrUnfinished, body)
 	case k != kindEnd:
 		return k, body, nil
 	case !bytes.Equal(body, before):

@@ -95,7 +95,7 @@ func TestAFailureOfTheSourceReachesTheReader(t *testing.T) {
 
 	_, err := verify(t, out.Bytes())
 	require.ErrorIs(t, err, ErrUnfinished)
-	require.ErrorContains(t, err, failure.Error())
+	require.ErrorContains(t, err, "persistent://t/n/a: "+failure.Error())
 }
 
 // FuzzBackup reads its input as it is, and as sections whose checksums are right.

@@ -53,14 +53,15 @@ func (r *Reader) Restore(ctx context.Context, into Target) (Summary, error) {
 
 func (r *Reader) fill(ctx context.Context, dir *persistence.Restoration, into Target) error {
 	seconds := uint64(max(into.Now.Sub(r.Taken), 0)/time.Second + clockSlack/time.Second)
-	if err := r.pages(ctx, func(page persistence.Page) error { return dir.Add(page, seconds*ledgerRate) }); err != nil {
+	gap := catalog.Gap{Incarnations: seconds * incarnationRate, Ledgers: seconds * ledgerRate, Transactions: seconds * transactionRate}
+	if err := r.pages(ctx, func(page persistence.Page) error { return dir.Add(page, gap.Ledgers) }); err != nil {
 		return err
 	}
-	if err := r.skipIDs(ctx, dir, seconds); err != nil {
+	if err := r.amendTopics(ctx, dir, gap); err != nil {
 		return err
 	}
 	if err := dir.Amend(catalog.Bundle, persistence.Stream{}, func(persistence.History) ([]byte, error) {
-		return r.catalog.Restored(seconds*incarnationRate, into.NewName)
+		return r.catalog.Restored(gap, into.NewName)
 	}); err != nil {
 		return err
 	}
@@ -74,11 +75,11 @@ func (r *Reader) fill(ctx context.Context, dir *persistence.Restoration, into Ta
 	return dir.Finish()
 }
 
-func (r *Reader) skipIDs(ctx context.Context, dir *persistence.Restoration, seconds uint64) error {
+func (r *Reader) amendTopics(ctx context.Context, dir *persistence.Restoration, gap catalog.Gap) error {
 	for _, life := range r.catalog.Lives() {
 		amend := topics.Restored
 		if life.Name.Coordinates() {
-			amend = func(h persistence.History) ([]byte, error) { return coordinator.Restored(h, seconds*transactionRate) }
+			amend = func(h persistence.History) ([]byte, error) { return coordinator.Restored(h, gap.Transactions) }
 		} else if life.Name.Domain != names.Persistent {
 			continue
 		}

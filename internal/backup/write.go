@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -82,8 +83,12 @@ func (e *encoder) objects(ctx context.Context, from Source, segments []persisten
 		fetches, ctx := errgroup.WithContext(ctx)
 		for i, s := range group {
 			fetches.Go(func() (err error) {
-				objects[i], err = from.Object(ctx, s)
-				return err
+				if objects[i], err = from.Object(ctx, s); err != nil {
+					topic, _ := from.Catalog.Incarnation(s.Topic.Incarnation)
+					return fmt.Errorf("the archive of %s: %w. Take the backup again; if the object is lost for good, first delete that topic, "+
+						"or have its subscriptions and its retention let go of those messages", topic.Name, err)
+				}
+				return nil
 			})
 		}
 		if err := fetches.Wait(); err != nil {

@@ -23,16 +23,27 @@ func (v *View) Lives() (lives []names.Ref) {
 	return lives
 }
 
+// A Gap is how many ids of each kind a restore leaves unused.
+type Gap struct{ Incarnations, Ledgers, Transactions uint64 }
+
+// LedgerFloor is where a bundle that has counted fewer ledgers counts on from.
+func (v *View) LedgerFloor() uint64 { return v.counters.LedgerFloor }
+
+// TransactionFloor is the same for a coordinator's numbers.
+func (v *View) TransactionFloor() uint64 { return v.counters.TransactionFloor }
+
 // Restored returns the first event of a catalog that carries on from v with no
-// members, and leaves the next skip incarnations unused. With a new name for its
-// cluster, it also knows of no other clusters, and replicates nothing.
-func (v *View) Restored(skip uint64, newName string) ([]byte, error) {
+// members, and after a gap in its ids. With a new name for its cluster, it
+// also knows of no other clusters, and replicates nothing.
+func (v *View) Restored(gap Gap, newName string) ([]byte, error) {
 	var whole records.CatalogChange
 	if err := whole.UnmarshalVT(v.snapshot()); err != nil {
 		return nil, err
 	}
 	whole.Members, whole.Logs, whole.Counters = nil, nil, v.nextCounters()
-	whole.Counters.Topic += skip
+	whole.Counters.Topic += gap.Incarnations
+	whole.Counters.LedgerFloor += gap.Ledgers
+	whole.Counters.TransactionFloor += gap.Transactions
 	if newName != "" {
 		whole.Remotes = nil
 		for _, t := range whole.Tenants {

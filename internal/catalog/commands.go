@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
@@ -92,7 +94,7 @@ func (c CreateNamespace) decide(v *View, _ time.Time) (*records.CatalogChange, e
 }
 
 func (v *View) nextCounters() *records.Counters {
-	return &records.Counters{Namespace: v.counters.Namespace, Bundle: v.counters.Bundle, Topic: v.counters.Topic}
+	return proto.CloneOf(v.counters)
 }
 
 // DeleteNamespace removes a namespace that has no topics.

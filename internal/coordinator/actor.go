@@ -22,6 +22,8 @@ type Config struct {
 	// Bundle is told when the coordinator is topics.Resting.
 	Bundle      kit.PID
 	IdleTimeout time.Duration
+	// Floor is a number that new transactions' must be above.
+	Floor uint64
 	// Tell sends a request to one life of a topic, and waits a while for kit.Done.
 	// The error is fault.NotFound only if that life is over.
 	Tell func(ctx context.Context, incarnation uint64, request any) error
@@ -51,6 +53,9 @@ func (a *coordinator) Start(h *kit.Host) {
 		}
 		return replay(history)
 	}, func(s *state) {
+		if s.last < a.cfg.Floor {
+			s.apply(forgotten(a.cfg.Floor))
+		}
 		a.core = newCore(a.cfg.Ref, a.cfg.Bundle, a.cfg.IdleTimeout, s, time.Now())
 		a.settle()
 	})

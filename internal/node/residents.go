@@ -32,7 +32,9 @@ func (r residents) new(ref names.Ref, journal *persistence.Journal, bundle kit.P
 	case ref.Name.Domain == names.Shards:
 		return shards.New(shards.Config{Ref: ref, Journal: journal, Broker: r.broker, Whole: r.whole, Refusal: r.sendRefusal})
 	case ref.Name.Coordinates():
-		return coordinator.New(coordinator.Config{Ref: ref, Journal: journal, Bundle: bundle, IdleTimeout: r.settings.IdleTimeout, Tell: r.tell})
+		return coordinator.New(coordinator.Config{
+			Ref: ref, Journal: journal, Bundle: bundle, IdleTimeout: r.settings.IdleTimeout, Floor: c.View().TransactionFloor(), Tell: r.tell,
+		})
 	}
 	settings := r.settings
 	settings.Ended = func(incarnation uint64) bool { return c.View().Ended(incarnation) }

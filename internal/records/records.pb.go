@@ -1451,12 +1451,16 @@ func (x *CatalogChange) GetArchive() *ArchiveSite {
 
 // Counters hold the highest ids given out so far.
 type Counters struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Bundle        uint32                 `protobuf:"varint,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	Topic         uint64                 `protobuf:"varint,3,opt,name=topic,proto3" json:"topic,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Bundle    uint32                 `protobuf:"varint,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	Topic     uint64                 `protobuf:"varint,3,opt,name=topic,proto3" json:"topic,omitempty"`
+	// A restore raises these. Every bundle's count of ledgers, and every
+	// coordinator's last number, is at least so high.
+	LedgerFloor      uint64 `protobuf:"varint,4,opt,name=ledger_floor,json=ledgerFloor,proto3" json:"ledger_floor,omitempty"`
+	TransactionFloor uint64 `protobuf:"varint,5,opt,name=transaction_floor,json=transactionFloor,proto3" json:"transaction_floor,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Counters) Reset() {
@@ -1506,6 +1510,20 @@ func (x *Counters) GetBundle() uint32 {
 func (x *Counters) GetTopic() uint64 {
 	if x != nil {
 		return x.Topic
+	}
+	return 0
+}
+
+func (x *Counters) GetLedgerFloor() uint64 {
+	if x != nil {
+		return x.LedgerFloor
+	}
+	return 0
+}
+
+func (x *Counters) GetTransactionFloor() uint64 {
+	if x != nil {
+		return x.TransactionFloor
 	}
 	return 0
 }
@@ -2520,11 +2538,13 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x06grants\x18\x14 \x03(\v2\x16.geminga.records.GrantR\x06grants\x121\n" +
 	"\aremotes\x18\x1e \x03(\v2\x17.geminga.records.RemoteR\aremotes\x12'\n" +
 	"\x0fremoved_remotes\x18\x1f \x03(\tR\x0eremovedRemotes\x126\n" +
-	"\aarchive\x18\x1c \x01(\v2\x1c.geminga.records.ArchiveSiteR\aarchive\"V\n" +
+	"\aarchive\x18\x1c \x01(\v2\x1c.geminga.records.ArchiveSiteR\aarchive\"\xa6\x01\n" +
 	"\bCounters\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06bundle\x18\x02 \x01(\rR\x06bundle\x12\x14\n" +
-	"\x05topic\x18\x03 \x01(\x04R\x05topic\"|\n" +
+	"\x05topic\x18\x03 \x01(\x04R\x05topic\x12!\n" +
+	"\fledger_floor\x18\x04 \x01(\x04R\vledgerFloor\x12+\n" +
+	"\x11transaction_floor\x18\x05 \x01(\x04R\x10transactionFloor\"|\n" +
 	"\x06Tenant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vadmin_roles\x18\x02 \x03(\tR\n" +

@@ -1440,6 +1440,16 @@ func (m *Counters) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.TransactionFloor != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.TransactionFloor))
+		i--
+		dAtA[i] = 0x28
+	}
+	if m.LedgerFloor != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.LedgerFloor))
+		i--
+		dAtA[i] = 0x20
+	}
 	if m.Topic != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Topic))
 		i--
@@ -2913,6 +2923,12 @@ func (m *Counters) SizeVT() (n int) {
 	}
 	if m.Topic != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Topic))
+	}
+	if m.LedgerFloor != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.LedgerFloor))
+	}
+	if m.TransactionFloor != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.TransactionFloor))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -6724,6 +6740,44 @@ func (m *Counters) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Topic |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LedgerFloor", wireType)
+			}
+			m.LedgerFloor = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.LedgerFloor |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 5:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field TransactionFloor", wireType)
+			}
+			m.TransactionFloor = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.TransactionFloor |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -43,11 +43,12 @@ is whole and checked. With - for FILE, the backup goes to the standard output.`,
 			}
 			var err error
 			out := cmd.OutOrStdout()
-			if args[0] != standard {
+			switch {
+			case args[0] != standard:
 				err = create(args[0], take)
-			} else if isTerminal(out) {
+			case isTerminal(out):
 				err = cli.Usage("a backup is no text; name a file, or redirect the output")
-			} else {
+			default:
 				err, out = take(out), cmd.ErrOrStderr()
 			}
 			if err == nil {

@@ -141,6 +141,25 @@ func TestARestoredNodeCarriesOnFromTheBackupWithNewIDs(t *testing.T) {
 	receive(t, n, large, large, large, "new")
 }
 
+func TestWhatWasFirstUsedAfterTheBackupGetsNewIDsToo(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	// A restored node's own backup carries the gap on.
+	for range 2 {
+		backup := take(t, n)
+		lastSend := send(t, n, "lost")
+		_, lastBegun := begin(t, n)
+		spare := restored(t, backup, "{}")
+		spare.Start()
+		require.Greater(t, send(t, spare, "new").LedgerID(), lastSend.LedgerID())
+		firstBegun, _ := begin(t, spare)
+		require.Greater(t, firstBegun, lastBegun)
+
+		n = restored(t, backup, "{}")
+		n.Start()
+	}
+}
+
 // objectsIn lists the segments in an archive's directory.
 func objectsIn(t *testing.T, dir string) (objects []string) {
 	require.NoError(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {

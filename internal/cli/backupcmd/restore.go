@@ -80,14 +80,17 @@ func restore(cmd *cobra.Command, cfg config.Config, rename bool, in io.Reader) e
 		fmt.Fprintf(out, "It will replicate to %s as %q, so the original must be gone. For a trial, restore with --rename.\n",
 			strings.Join(summary.Peers, ", "), r.Cluster)
 	}
-	if summary.Objects > 0 && cfg.Archive.Kind == config.ArchiveNone {
-		fmt.Fprintln(out, "Its archived objects wait in the data directory. Set archive.kind before you start the node.")
-	}
 	if cfg.Cluster.Clustered() {
 		fmt.Fprintf(out, "Start this node on %s, and its peers on empty directories.\n", cfg.Node.DataDir)
-		fmt.Fprintln(out, "The data is replicated once `geminga cluster status` lists all keepers.")
+		fmt.Fprintln(out, "What is not archived is replicated once `geminga cluster status` lists all keepers.")
 	} else {
 		fmt.Fprintf(out, "Start a node on %s: alone, or with peers on empty directories to found a cluster.\n", cfg.Node.DataDir)
+	}
+	if kind := cfg.Archive.Kind; summary.Objects > 0 && (kind == config.ArchiveNone || kind == config.ArchiveCluster) {
+		fmt.Fprintln(out, "The archived objects are on this disk alone until the node has moved them to its archive, and restored/ is gone from its directory.")
+		if kind == config.ArchiveNone {
+			fmt.Fprintln(out, "Set archive.kind before you start it.")
+		}
 	}
 	return nil
 }
