@@ -16,11 +16,8 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-const (
-	// cutTime is how long void cuts are tried again. It outlasts a failover.
-	cutTime     = time.Minute
-	maxCutPause = 2 * maxHold
-)
+// maxCutPause lets sends have most of the time while cut after cut is void.
+const maxCutPause = 2 * maxHold
 
 // A Cut is the catalog and all bundles in a state that a crash of every node at
 // once could have left: with each write, it has all that were confirmed before
@@ -116,7 +113,6 @@ func (a *soleHost) cut() *Cut {
 
 // Cut implements Placement.
 func (m *Member) Cut(ctx context.Context) (*Cut, error) {
-	deadline := time.Now().Add(cutTime)
 	for wait := retryPause; ; wait = min(2*wait, maxCutPause) {
 		cut := &Cut{system: m.cfg.System}
 		err := m.take(ctx, cut)
@@ -125,7 +121,7 @@ func (m *Member) Cut(ctx context.Context) (*Cut, error) {
 		}
 		cut.Close()
 		m.cfg.Log.Debug("cut void", "cause", err)
-		if time.Now().After(deadline) || !pause(ctx, wait) {
+		if !pause(ctx, wait) {
 			return nil, fault.New(fault.Unavailable,
 				"the cluster has not been at rest for a backup (%v); try again once `geminga cluster status` shows an owner for each bundle", err)
 		}

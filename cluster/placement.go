@@ -31,7 +31,7 @@ type Placement interface {
 	Prune()
 	// Sync waits until this node's catalog holds every change made so far.
 	Sync(ctx context.Context) error
-	// Cut takes all data at one moment, for a backup.
+	// Cut takes all data at one moment, for a backup. It tries for as long as ctx lasts.
 	Cut(ctx context.Context) (*Cut, error)
 	Status() Status
 	// Measure registers the metrics of nodes and bundles.
