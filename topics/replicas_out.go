@@ -115,7 +115,11 @@ func (t *core) replicate() {
 		}
 		p.sub = t.subscriptions.byName[name]
 	}
+	spared := t.geo.need > 0
 	t.geo.need, t.geo.of = t.policies.Quorum(t.Cluster)
+	if spared && t.geo.need == 0 {
+		t.patrol.stale = true // It has passed over the backlogs to other clusters.
+	}
 	t.releaseReceipts()
 }
 
