@@ -152,6 +152,23 @@ func TestAKeyValueHasItsOwnTextInTheAdminAPI(t *testing.T) {
 	require.Equal(t, pair, again)
 }
 
+func TestATypeThatIsNotImportedIsJudgedAlikeEachTime(t *testing.T) {
+	user := &descriptorpb.FileDescriptorProto{Name: new("a.proto"), MessageType: []*descriptorpb.DescriptorProto{{
+		Name: new("A"),
+		Field: []*descriptorpb.FieldDescriptorProto{{
+			Name: new("b"), Number: new(int32(1)), TypeName: new(".B"), Type: descriptorpb.FieldDescriptorProto_TYPE_MESSAGE.Enum(),
+		}},
+	}}}
+	used := &descriptorpb.FileDescriptorProto{Name: new("b.proto"), MessageType: []*descriptorpb.DescriptorProto{{Name: new("B")}}}
+	files, err := proto.Marshal(&descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{used, user}})
+	require.NoError(t, err)
+	data, err := json.Marshal(map[string]any{"fileDescriptorSet": files, "rootMessageTypeName": "A"})
+	require.NoError(t, err)
+	for range 100 {
+		parse(t, schema.Schema{Type: schema.ProtobufNative, Data: data})
+	}
+}
+
 func FuzzParseAndDecode(f *testing.F) {
 	f.Add(int32(schema.Avro), []byte(order), []byte{2, 2, 'a', 0, 0, 0})
 	f.Add(int32(schema.Avro), []byte(record("A", optional("a", `["null","A"]`, "null"), optional("b", "[]", "1"))), []byte{2, 2, 0})

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/dynamicpb"
 )
@@ -38,7 +39,7 @@ func parseDescriptors(data []byte) (format, error) {
 	byName := func(a, b *descriptorpb.FileDescriptorProto) int { return cmp.Compare(a.GetName(), b.GetName()) }
 	slices.SortStableFunc(d.set.File, byName)
 	d.set.File = slices.CompactFunc(d.set.File, func(a, b *descriptorpb.FileDescriptorProto) bool { return byName(a, b) == 0 })
-	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(d.set)
+	files, err := link(d.set.File)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +50,39 @@ func parseDescriptors(data []byte) (format, error) {
 	}
 	d.root, d.types = root, dynamicpb.NewTypes(files)
 	return d, nil
+}
+
+// link resolves files in their order, each after those that it imports. The library's
+// own order is random, and whether a file may name a type that it does not import
+// depends on it: a schema that was taken once could later be refused.
+func link(files []*descriptorpb.FileDescriptorProto) (*protoregistry.Files, error) {
+	linked, waiting := &protoregistry.Files{}, map[string]*descriptorpb.FileDescriptorProto{}
+	for _, file := range files {
+		waiting[file.GetName()] = file
+	}
+	var add func(name string) error
+	add = func(name string) error {
+		file := waiting[name]
+		if delete(waiting, name); file == nil {
+			return nil
+		}
+		for _, imported := range file.Dependency {
+			if err := add(imported); err != nil {
+				return err
+			}
+		}
+		descriptor, err := protodesc.FileOptions{AllowUnresolvable: true}.New(file, linked)
+		if err != nil {
+			return err
+		}
+		return linked.RegisterFile(descriptor)
+	}
+	for _, file := range files {
+		if err := add(file.GetName()); err != nil {
+			return nil, err
+		}
+	}
+	return linked, nil
 }
 
 func (d descriptors) canonical() ([]byte, error) {
