@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -64,6 +65,51 @@ func TestATerminatedTopicHoldsNoOtherTopicsEmits(t *testing.T) {
 		f.send("in", "text", "closed", "text", "open")
 		require.Equal(t, "text", string(take(t, open).Payload()))
 	}
+}
+
+func (f *fixture) untilBlocked(cause string) {
+	f.t.Helper()
+	shows := func(path, text string) func() bool {
+		return func() bool { return strings.Contains(string(rig.Get[json.RawMessage](f.Clients, path)), text) }
+	}
+	until(f.t, shows("/api/v1/keyed/public/default", "emitter"))
+	until(f.t, shows("/api/v1/keyed/public/default/emitter", cause))
+}
+
+func TestAWaitingEmitTakesTheVersionThatItsSchemaHasWhenItLeaves(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	const out = "/admin/v2/persistent/public/default/out"
+	f.Do("PUT", out, nil)
+	f.Do("POST", out+"/terminate", nil)
+	f.run(emitter)
+	f.send("in", "measurement", "out")
+	f.untilBlocked("create it again with the same partitions and schemas")
+	f.Do("DELETE", "/admin/v2/schemas/public/default/out/schema", nil)
+	f.untilBlocked("no longer has the schema")
+	f.Do("DELETE", out+"?force=true", nil)
+
+	raw := f.read("out")
+	for _, definition := range []string{reading{}.AvroSchema(), measurement{}.AvroSchema()} {
+		f.Do("POST", "/admin/v2/schemas/public/default/out/schema", map[string]string{"type": "AVRO", "schema": definition})
+	}
+	require.Equal(t, []byte{7: 1}, take(t, raw).SchemaVersion())
+}
+
+func TestEmitsForAPartitionThatIsGoneSayHowToGetThemOut(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	const out = "/admin/v2/persistent/public/default/out"
+	f.Do("PUT", out+"/partitions", 2)
+	f.Do("POST", out+"/terminate/partitions", nil)
+	f.run(emitter)
+	f.send("in", "text", "out")
+	f.untilBlocked("is terminated")
+	f.Do("DELETE", out+"/partitions?force=true", nil)
+	f.Do("PUT", out+"/partitions", 1)
+	f.untilBlocked("committed to partition 1, which is gone")
+	f.Do("POST", out+"/partitions", 2)
+	require.Equal(t, "text", take(t, f.read("out")).Key())
 }
 
 // nested has a name as Java gives one to a nested class.

@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -42,4 +43,20 @@ func TestEachMessageOfABatchHasItsOwnIdempotencyKey(t *testing.T) {
 		keys[take(t, seen).IdempotencyKey] = true
 	}
 	require.Len(t, keys, messages)
+}
+
+// Other services store these keys, so their form can never change.
+func TestTheIdempotencyKeyKeepsItsForm(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	raw := f.read("in")
+	f.send("in", "k", "first", "k", "second")
+	seen := make(chan actors.Message[string], 2)
+	f.run(actors.Consumer("c", actors.Handle("in", record(seen))))
+	for range 2 {
+		m := take(t, raw)
+		id := m.ID()
+		want := fmt.Sprintf("consumer:c:%d:%d:%d:%d", m.PublishTime().UnixMilli(), id.LedgerID(), id.EntryID(), max(id.BatchIdx(), 0))
+		require.Equal(t, want, take(t, seen).IdempotencyKey)
+	}
 }

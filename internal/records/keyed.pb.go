@@ -724,6 +724,7 @@ type Hold struct {
 	Failures      uint32                 `protobuf:"varint,2,opt,name=failures,proto3" json:"failures,omitempty"`
 	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	Timer         string                 `protobuf:"bytes,4,opt,name=timer,proto3" json:"timer,omitempty"`
+	Verdict       *work.Failure          `protobuf:"bytes,5,opt,name=verdict,proto3" json:"verdict,omitempty"` // it is a dead letter, once the outbox has room
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -786,6 +787,13 @@ func (x *Hold) GetTimer() string {
 	return ""
 }
 
+func (x *Hold) GetVerdict() *work.Failure {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
 var File_internal_records_keyed_proto protoreflect.FileDescriptor
 
 const file_internal_records_keyed_proto_rawDesc = "" +
@@ -846,12 +854,13 @@ const file_internal_records_keyed_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
 	"\x05state\x18\x02 \x01(\v2\x13.geminga.work.StateR\x05state\x12+\n" +
 	"\x06timers\x18\x03 \x03(\v2\x13.geminga.work.TimerR\x06timers\x12)\n" +
-	"\x04hold\x18\x04 \x01(\v2\x15.geminga.records.HoldR\x04hold\"d\n" +
+	"\x04hold\x18\x04 \x01(\v2\x15.geminga.records.HoldR\x04hold\"\x95\x01\n" +
 	"\x04Hold\x12\x14\n" +
 	"\x05until\x18\x01 \x01(\x03R\x05until\x12\x1a\n" +
 	"\bfailures\x18\x02 \x01(\rR\bfailures\x12\x14\n" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x14\n" +
-	"\x05timer\x18\x04 \x01(\tR\x05timerB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
+	"\x05timer\x18\x04 \x01(\tR\x05timer\x12/\n" +
+	"\averdict\x18\x05 \x01(\v2\x15.geminga.work.FailureR\averdictB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
 
 var (
 	file_internal_records_keyed_proto_rawDescOnce sync.Once
@@ -882,6 +891,7 @@ var file_internal_records_keyed_proto_goTypes = []any{
 	(*work.Emit)(nil),    // 12: geminga.work.Emit
 	(*work.State)(nil),   // 13: geminga.work.State
 	(*work.Timer)(nil),   // 14: geminga.work.Timer
+	(*work.Failure)(nil), // 15: geminga.work.Failure
 }
 var file_internal_records_keyed_proto_depIdxs = []int32{
 	1,  // 0: geminga.records.Keyed.inputs:type_name -> geminga.records.KeyedInput
@@ -898,11 +908,12 @@ var file_internal_records_keyed_proto_depIdxs = []int32{
 	13, // 11: geminga.records.KeyRecord.state:type_name -> geminga.work.State
 	14, // 12: geminga.records.KeyRecord.timers:type_name -> geminga.work.Timer
 	10, // 13: geminga.records.KeyRecord.hold:type_name -> geminga.records.Hold
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	15, // 14: geminga.records.Hold.verdict:type_name -> geminga.work.Failure
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_keyed_proto_init() }

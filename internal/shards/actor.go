@@ -161,7 +161,7 @@ func (a *shard) perform() {
 		case emit:
 			actor := a.core.actor
 			kit.Go(a.host, func(ctx context.Context) (kit.Done, error) {
-				return kit.Done{}, sendOut(ctx, a.outbox, a.rows, actor, e.outgoing)
+				return kit.Done{}, sendOut(ctx, a.outbox, a.rows, a.cfg.Broker.Catalog.View(), actor, e.outgoing)
 			}, func(_ kit.Done, err error) {
 				a.core.emitted(e.outgoing, err, now())
 				a.settle()

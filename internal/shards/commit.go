@@ -92,13 +92,16 @@ func (s *core) post(o *records.Outgoing, change *records.ShardChange) {
 // fail concerns the turn's timer, or else what is now the key's first message.
 func (s *core) fail(t *turn, f *work.Failure, change *records.ShardChange) {
 	r := t.record
+	var verdict *work.Failure
 	if f.DeadLetterTopic != "" {
-		f = cmp.Or(s.noRoom(&work.Emit{Topic: f.DeadLetterTopic}), f)
+		if refusal := s.noRoom(&work.Emit{Topic: f.DeadLetterTopic}); refusal != nil {
+			verdict, f = f, refusal
+		}
 	}
 	s.lastCause = f.Cause
 	if f.DeadLetterTopic == "" {
 		hold := &records.Hold{Until: s.now + min(max(f.RetryAfter, 0), latest), Failures: r.Hold.GetFailures(), Cause: f.Cause, Timer: t.timer.GetName()}
-		if r.Hold = hold; !f.Declined {
+		if r.Hold, hold.Verdict = hold, verdict; !f.Declined {
 			hold.Failures++
 		}
 		return

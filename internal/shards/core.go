@@ -186,6 +186,9 @@ func (s *core) wakeAt() int64 {
 
 func (s *core) status() Status {
 	status := Status{Workers: len(s.workers), Turns: len(s.turns), Inbox: len(s.inbox), Outbox: s.outboxSize.messages, Cause: s.lastCause, Blocked: s.blockages()}
+	if len(s.blocked) > 0 && s.outboxIsFull() {
+		status.Cause = "no turn begins while the outbox is full; mend the blocked topics"
+	}
 	for _, k := range s.keys {
 		if k.phase == held {
 			status.Held++

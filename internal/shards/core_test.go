@@ -217,6 +217,71 @@ func TestATargetThatRefusesHoldsOnlyItsEmitsAndThenTheirKeys(t *testing.T) {
 	require.Empty(t, w.core.status().Blocked)
 }
 
+// emitFrom gives a key a turn that emits n messages to a topic.
+func (w *world) emitFrom(key, topic string, n int) {
+	w.publish(0, key, "x", 1)
+	require.Equal(w.t, []string{key}, w.offers())
+	result := &work.Result{Done: 1}
+	for range n {
+		result.Emits = append(result.Emits, &work.Emit{Topic: topic})
+	}
+	w.answer(0, with(result))
+	w.quiesce()
+}
+
+func TestOneRefusingTopicNeverStopsAShardAndSeveralSayThatTheyDo(t *testing.T) {
+	l := defaultLimits
+	l.boxMessages = 4
+	w := newWorld(t, 0, l, 1)
+	w.refuses = func(topic string) bool { return topic != "free" }
+	w.join(8)
+	w.emitFrom("a", "dead-partition-0", 7)
+	w.emitFrom("b", "dead-partition-1", 9)
+	w.emitFrom("c", "free", 1)
+	require.Len(t, w.messages("free"), 1)
+
+	w.emitFrom("d", "dead-partition-2", 1)
+	require.Contains(t, w.read("d").Cause, "no more can wait")
+	require.Equal(t, 16, w.core.status().Outbox)
+
+	w.emitFrom("e", "other", 8)
+	w.publish(0, "f", "x", 1)
+	require.Empty(t, w.offers())
+	require.Contains(t, w.core.status().Cause, "mend the blocked topics")
+
+	w.refuses = nil
+	w.now += noRoomPause
+	require.ElementsMatch(t, []string{"d", "f"}, w.offers())
+	require.Len(t, w.messages("dead-partition-1"), 9)
+}
+
+func TestAVerdictWaitsForRoomAndItsHandlerDoesNotRunAgain(t *testing.T) {
+	l := defaultLimits
+	l.boxMessages = 4
+	w := newWorld(t, 0, l, 1)
+	w.refuses = func(string) bool { return true }
+	w.join(8)
+	w.emitFrom("filler", "letters", 4)
+	w.publish(0, "k", "bad", 1)
+	w.publish(0, "k", "next", 1)
+	w.quiesce()
+	w.answer(0, with(&work.Result{Failure: &work.Failure{DeadLetterTopic: "letters", DeadLetterProperties: map[string]string{"why": "no"}}}))
+	w.quiesce()
+	w.now += noRoomPause
+	require.Empty(t, w.offers())
+	require.Contains(t, w.read("k").Cause, "no more can wait")
+
+	w.restart()
+	w.join(8)
+	w.refuses = nil
+	w.now += noRoomPause
+	require.Equal(t, []string{"k"}, w.offers())
+	require.Equal(t, "next", string(w.turns[0].Messages[0].Payload))
+	letters := w.messages("letters")
+	require.Len(t, letters, 5)
+	require.Equal(t, []string{"bad", "no"}, []string{string(letters[4].Payload), letters[4].Properties["why"]})
+}
+
 func TestATopicAndItsFirstPartitionShareAQueue(t *testing.T) {
 	w := newWorld(t, 0, defaultLimits, 1)
 	w.refuses = func(topic string) bool { return topic == "out" }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/forward"
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/work"
 )
@@ -30,6 +31,16 @@ const (
 // later number could get there first, and the earlier would be dropped.
 func targetOf(topic string) string { return strings.TrimSuffix(topic, "-partition-0") }
 
+// wholeOf returns the topic that a target is a partition of, or else the target.
+func wholeOf(target string) string {
+	name, err := names.ParseTopic(target)
+	if err != nil {
+		return target
+	}
+	whole, _ := name.Parent()
+	return whole.String()
+}
+
 // A courier looks after a target while that has durable messages in the outbox.
 //
 // Invariant: it is in due, or in resting, or has a send under way.
@@ -42,9 +53,40 @@ type courier struct {
 
 // outboxIsFull stops all turns. Blocked targets have a box to themselves, which
 // they can overfill only with what was committed before their first refusal.
+// Each further topic could add as much again, so all but the worst share two boxes.
 func (s *core) outboxIsFull() bool {
 	all := s.outboxSize
-	return s.fills(all, 1) && (s.fills(all, 2) || s.fills(all.minus(s.blockedSize()), 1))
+	if !s.fills(all, 1) {
+		return false
+	}
+	return s.fills(all.minus(s.blockedSize()), 1) || s.fills(all.minus(s.worst().volume), 2)
+}
+
+// A jam is what waits for the blocked targets of one topic, of which at is one.
+type jam struct {
+	topic string
+	at    *courier
+	volume
+}
+
+// worst returns the largest jam if the outbox has overfilled both its boxes. No
+// partition of that topic then gets more, so it need not stop the others.
+func (s *core) worst() (worst jam) {
+	if !s.fills(s.outboxSize, 2) {
+		return jam{}
+	}
+	share := func(j jam) float64 {
+		return max(float64(j.messages)/float64(s.boxMessages), float64(j.bytes)/float64(s.boxBytes))
+	}
+	jams := map[string]jam{}
+	for target, c := range s.blocked {
+		topic := wholeOf(target)
+		j := jam{topic, c, jams[topic].plus(s.outbox[target].volume)}
+		if jams[topic] = j; cmp.Or(cmp.Compare(share(j), share(worst)), cmp.Compare(j.topic, worst.topic)) > 0 {
+			worst = j
+		}
+	}
+	return worst
 }
 
 func (l limits) fills(v volume, boxes int) bool {
@@ -59,16 +101,20 @@ func (s *core) blockedSize() (sum volume) {
 }
 
 // noRoom returns a failure that holds a key, if those of its emits that are for
-// blocked targets would fill their box.
+// blocked targets would fill their box, or if one is for the worst jam's topic.
 func (s *core) noRoom(emits ...*work.Emit) *work.Failure {
 	if len(s.blocked) == 0 {
 		return nil
 	}
 	var (
-		at   *courier
-		more volume
+		at    *courier
+		more  volume
+		worst = s.worst()
 	)
 	for _, e := range emits {
+		if worst.at != nil && wholeOf(e.Topic) == worst.topic {
+			return worst.at.noRoom()
+		}
 		if c := s.blocked[targetOf(e.Topic)]; c != nil {
 			at, more = c, more.plus(volume{1, e.SizeVT()})
 		}
@@ -76,7 +122,11 @@ func (s *core) noRoom(emits ...*work.Emit) *work.Failure {
 	if at == nil || !s.fills(more.plus(s.blockedSize()), 1) {
 		return nil
 	}
-	cause := fmt.Sprintf("emit to %s: no more can wait in the outbox: %.800s", at.blocked.Topic, at.blocked.Cause)
+	return at.noRoom()
+}
+
+func (c *courier) noRoom() *work.Failure {
+	cause := fmt.Sprintf("emit to %s: no more can wait in the outbox: %.800s", c.blocked.Topic, c.blocked.Cause)
 	return &work.Failure{Cause: cause, Declined: true, RetryAfter: noRoomPause}
 }
 
@@ -142,7 +192,7 @@ func (s *core) block(c *courier, topic string, cause error) {
 	if c.blocked == nil {
 		c.blocked, s.blocked[c.target] = &forward.Blockage{Since: time.UnixMilli(s.now)}, c
 	}
-	c.blocked.Topic, c.blocked.Cause = topic, cause.Error()
+	c.blocked.Topic, c.blocked.Cause = topic, wayOut(topic, cause)
 	// Most refusals pass by themselves, so the log hears only of one that lasts.
 	if c.pause < lastPause && 2*c.pause >= lastPause {
 		s.do(warn(*c.blocked))

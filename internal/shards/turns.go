@@ -119,6 +119,10 @@ func (s *core) begin(k *key, f found) {
 		s.settle(k, at, r.Hold != nil)
 		return
 	}
+	if verdict := r.Hold.GetVerdict(); verdict != nil {
+		s.commit(t, &work.Result{Failure: verdict})
+		return
+	}
 	if r.Hold.GetCause() == lossCause && k.losses < suspectAfter {
 		// It was out of memory meanwhile. Among the others, it would get a suspect blamed.
 		k.losses = suspectAfter

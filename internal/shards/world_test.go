@@ -16,6 +16,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/forward"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/internal/schema"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 	"github.com/geminga-mq/geminga/internal/work"
@@ -175,7 +176,7 @@ func (w *world) perform() {
 			})
 		case emit:
 			w.tasks = append(w.tasks, func() func() {
-				err := sendOut(w.t.Context(), w, &w.disk, testActor, e.outgoing)
+				err := sendOut(w.t.Context(), w, &w.disk, w, testActor, e.outgoing)
 				if err != nil {
 					require.ErrorIs(w.t, err, errRefused)
 				}
@@ -208,6 +209,8 @@ func (w *world) receive(letter send) {
 }
 
 var errRefused = errors.New("the topic is over its quota")
+
+func (*world) Schemas(names.Topic) (schema.History, uint64) { return nil, 0 }
 
 // Try takes emits as topics do.
 func (w *world) Try(_ context.Context, messages []forward.Message) error {

@@ -872,17 +872,17 @@ func (x *Result) GetFailure() *Failure {
 }
 
 type Emit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Topic         string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
-	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
-	Properties    map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	EventTime     int64                  `protobuf:"varint,5,opt,name=event_time,json=eventTime,proto3" json:"event_time,omitempty"`
-	DeliverAt     int64                  `protobuf:"varint,6,opt,name=deliver_at,json=deliverAt,proto3" json:"deliver_at,omitempty"`
-	Schema        uint32                 `protobuf:"varint,7,opt,name=schema,proto3" json:"schema,omitempty"`                                   // the id of the payload's Schema, if it has one
-	SchemaVersion []byte                 `protobuf:"bytes,8,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"` // what the node stores in place of that
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Topic             string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	Key               string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Payload           []byte                 `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
+	Properties        map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	EventTime         int64                  `protobuf:"varint,5,opt,name=event_time,json=eventTime,proto3" json:"event_time,omitempty"`
+	DeliverAt         int64                  `protobuf:"varint,6,opt,name=deliver_at,json=deliverAt,proto3" json:"deliver_at,omitempty"`
+	Schema            uint32                 `protobuf:"varint,7,opt,name=schema,proto3" json:"schema,omitempty"`                                               // the id of the payload's Schema, if it has one
+	SchemaFingerprint []byte                 `protobuf:"bytes,8,opt,name=schema_fingerprint,json=schemaFingerprint,proto3" json:"schema_fingerprint,omitempty"` // what the node stores in place of that
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Emit) Reset() {
@@ -964,9 +964,9 @@ func (x *Emit) GetSchema() uint32 {
 	return 0
 }
 
-func (x *Emit) GetSchemaVersion() []byte {
+func (x *Emit) GetSchemaFingerprint() []byte {
 	if x != nil {
-		return x.SchemaVersion
+		return x.SchemaFingerprint
 	}
 	return nil
 }
@@ -1131,7 +1131,7 @@ const file_internal_work_work_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\v2\x13.geminga.work.StateR\x05state\x12+\n" +
 	"\x06timers\x18\x06 \x03(\v2\x13.geminga.work.TimerR\x06timers\x12(\n" +
 	"\x05emits\x18\a \x03(\v2\x12.geminga.work.EmitR\x05emits\x12/\n" +
-	"\afailure\x18\b \x01(\v2\x15.geminga.work.FailureR\afailure\"\xc8\x02\n" +
+	"\afailure\x18\b \x01(\v2\x15.geminga.work.FailureR\afailure\"\xd0\x02\n" +
 	"\x04Emit\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x18\n" +
@@ -1143,8 +1143,8 @@ const file_internal_work_work_proto_rawDesc = "" +
 	"event_time\x18\x05 \x01(\x03R\teventTime\x12\x1d\n" +
 	"\n" +
 	"deliver_at\x18\x06 \x01(\x03R\tdeliverAt\x12\x16\n" +
-	"\x06schema\x18\a \x01(\rR\x06schema\x12%\n" +
-	"\x0eschema_version\x18\b \x01(\fR\rschemaVersion\x1a=\n" +
+	"\x06schema\x18\a \x01(\rR\x06schema\x12-\n" +
+	"\x12schema_fingerprint\x18\b \x01(\fR\x11schemaFingerprint\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x02\n" +

@@ -866,10 +866,10 @@ func (m *Emit) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.SchemaVersion) > 0 {
-		i -= len(m.SchemaVersion)
-		copy(dAtA[i:], m.SchemaVersion)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.SchemaVersion)))
+	if len(m.SchemaFingerprint) > 0 {
+		i -= len(m.SchemaFingerprint)
+		copy(dAtA[i:], m.SchemaFingerprint)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.SchemaFingerprint)))
 		i--
 		dAtA[i] = 0x42
 	}
@@ -1375,7 +1375,7 @@ func (m *Emit) SizeVT() (n int) {
 	if m.Schema != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Schema))
 	}
-	l = len(m.SchemaVersion)
+	l = len(m.SchemaFingerprint)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
@@ -3938,7 +3938,7 @@ func (m *Emit) UnmarshalVT(dAtA []byte) error {
 			}
 		case 8:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field SchemaVersion", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field SchemaFingerprint", wireType)
 			}
 			var byteLen int
 			for shift := uint(0); ; shift += 7 {
@@ -3965,9 +3965,9 @@ func (m *Emit) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.SchemaVersion = append(m.SchemaVersion[:0], dAtA[iNdEx:postIndex]...)
-			if m.SchemaVersion == nil {
-				m.SchemaVersion = []byte{}
+			m.SchemaFingerprint = append(m.SchemaFingerprint[:0], dAtA[iNdEx:postIndex]...)
+			if m.SchemaFingerprint == nil {
+				m.SchemaFingerprint = []byte{}
 			}
 			iNdEx = postIndex
 		default:

@@ -45,9 +45,9 @@ func (all *schemas) define(s *work.Schema) error {
 	return nil
 }
 
-// versionAt returns the version that a message of the worker's schema id has in a
-// topic. It asks what would be asked of a producer, and adds a new schema likewise.
-func (t *targets) versionAt(ctx context.Context, topic names.Topic, id uint32) ([]byte, error) {
+// admit returns the fingerprint of the worker's schema id, once a topic has that
+// schema. It asks what would be asked of a producer, and adds a new schema likewise.
+func (t *targets) admit(ctx context.Context, topic names.Topic, id uint32) ([]byte, error) {
 	if id == 0 {
 		return nil, t.broker.AdmitSchemaless(topic)
 	}
@@ -59,9 +59,9 @@ func (t *targets) versionAt(ctx context.Context, topic names.Topic, id uint32) (
 		return nil, s.err
 	}
 	history, _ := t.view.Schemas(topic)
-	if version, ok := history.Find(s.Definition); ok {
-		return version.Number.Bytes(), nil
+	if _, ok := history.Find(s.Definition); ok {
+		return s.Fingerprint[:], nil
 	}
-	number, err := t.broker.RegisterSchema(ctx, topic, s.Definition)
-	return number.Bytes(), err
+	_, err := t.broker.RegisterSchema(ctx, topic, s.Definition)
+	return s.Fingerprint[:], err
 }

@@ -45,7 +45,7 @@ type target struct {
 	topic      names.Topic
 	name       string
 	partitions int
-	version    []byte // of the schema
+	schema     []byte // its fingerprint
 	err        error
 	until      time.Time // zero unless err is set
 }
@@ -78,7 +78,7 @@ func (t *targets) resolve(ctx context.Context, r *work.Result) error {
 		if to.err != nil {
 			return fmt.Errorf("emit to %.200s: %w", e.Topic, to.err)
 		}
-		e.Schema, e.SchemaVersion = 0, to.version
+		e.Schema, e.SchemaFingerprint = 0, to.schema
 		if e.Topic = to.name; to.partitions > 0 {
 			e.Topic = to.topic.Partition(t.partition(e.Key, to.partitions)).String()
 		}
@@ -126,7 +126,7 @@ func (t *targets) find(ctx context.Context, u use) target {
 		to.partitions, to.err = forward.Ensure(ctx, t.broker, to.topic, false)
 	}
 	if to.err == nil {
-		to.version, to.err = t.versionAt(ctx, to.topic, u.schema)
+		to.schema, to.err = t.admit(ctx, to.topic, u.schema)
 	}
 	if to.name = to.topic.String(); to.err != nil {
 		to.until = time.Now().Add(refusalPause)
