@@ -18,6 +18,8 @@ const (
 	inboxID = "mesh"
 	// lifeMark parts a node's address from the number of a link's life.
 	lifeMark = "#"
+	// anyLocal is an address that Proto.Actor takes for its own, whatever that is.
+	anyLocal = "nonhost"
 )
 
 // The kinds of envelope that hold no message.
@@ -152,6 +154,11 @@ func (t *transport) receive(data []byte) {
 	body, err := decoding.UnmarshalFirst(data[min(stampSize, len(data)):], &l)
 	if err != nil {
 		t.log.Error("an envelope from another node is unreadable", "cause", err)
+		return
+	}
+	// An answer would come straight back here, and wait for the lock for ever.
+	if from, _, _ := strings.Cut(l.Node, lifeMark); from == t.system.Address() || from == anyLocal {
+		t.log.Error("another node goes by this one's address; give each its own cluster.advertise", "address", from)
 		return
 	}
 	t.receiving.Lock()
