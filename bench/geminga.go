@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,12 +26,13 @@ const (
 type geminga struct {
 	binary   string
 	batching bool
+	memory   string // node.memory; empty for its default
 }
 
 func (g geminga) command(at site) (*exec.Cmd, string, error) {
 	config := filepath.Join(at.dir, "node.yaml")
-	text := fmt.Sprintf("node: {name: %s, data_dir: %q, min_free_disk: 0}\nlisten: {host: %s, pulsar: %d, http: %d}\n",
-		at.name, filepath.Join(at.dir, "data"), loopback, at.clientPort, at.httpPort)
+	text := fmt.Sprintf("node: {name: %s, data_dir: %q, min_free_disk: 0, memory: %s}\nlisten: {host: %s, pulsar: %d, http: %d}\n",
+		at.name, filepath.Join(at.dir, "data"), cmp.Or(g.memory, "null"), loopback, at.clientPort, at.httpPort)
 	if len(at.peers) > 1 {
 		// A balancer's moves would be taken for the ones that are measured.
 		text += fmt.Sprintf("cluster: {peers: [%s], port: %d, actor_port: %d, secret: %s, balancer: manual}\n",

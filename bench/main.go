@@ -19,7 +19,7 @@ type options struct {
 	cases, systems              string
 	json, chart, from, profiles string
 
-	trial                string
+	trial, memory        string
 	size, nodes, bundles int
 	batching             bool
 	scale                float64
@@ -53,6 +53,7 @@ func main() {
 	flag.IntVar(&o.nodes, "nodes", 1, "nodes in the trial transactions, 1 or 3")
 	flag.IntVar(&o.bundles, "bundles", 1000, "bundles of the trial idle")
 	flag.Float64Var(&o.scale, "scale", 1, "multiplies what the trials hoard and catch-up load")
+	flag.StringVar(&o.memory, "memory", "", "node.memory in the trials hoard and catch-up, if not its default")
 	flag.BoolVar(&o.batching, "batching", true, "let a trial's client batch, as it does by default")
 
 	flag.StringVar(&o.geminga, "geminga", "bin/geminga-node", "path of geminga-node")

@@ -28,7 +28,7 @@ type subject struct {
 func onSubject(ctx context.Context, o options, trial func(context.Context, *subject) error) error {
 	ctx, cancel := context.WithTimeout(ctx, o.limit)
 	defer cancel()
-	f, err := startFleet(ctx, geminga{binary: o.geminga}, 1)
+	f, err := startFleet(ctx, geminga{binary: o.geminga, memory: o.memory}, 1)
 	if err != nil {
 		return err
 	}
