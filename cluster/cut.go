@@ -13,6 +13,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -121,7 +122,7 @@ func (m *Member) Cut(ctx context.Context) (*Cut, error) {
 		}
 		cut.Close()
 		m.cfg.Log.Debug("cut void", "cause", err)
-		if !pause(ctx, wait) {
+		if !sleep.For(ctx, wait) {
 			return nil, fault.New(fault.Unavailable,
 				"the cluster has not been at rest for a backup (%v); try again once `geminga cluster status` shows an owner for each bundle", err)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -37,7 +38,7 @@ func (k *keeper) govern(ctx context.Context, c *census) {
 		k.abdicate()
 		return
 	}
-	signal(k.frames)
+	sleep.Wake(k.frames)
 	if t.ending != nil {
 		k.finish(ctx)
 		return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -27,7 +28,7 @@ var formats = []int{persistence.RecordFormat}
 func (m *Member) beatSubject() string { return m.scope() + ".heartbeat" }
 
 // announce has a heartbeat sent now, because others wait for its news.
-func (m *Member) announce() { signal(m.beat) }
+func (m *Member) announce() { sleep.Wake(m.beat) }
 
 func (m *Member) beats() {
 	for {

@@ -17,6 +17,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const (
@@ -72,7 +73,7 @@ func (m *Member) join(ctx context.Context, fail context.CancelCauseFunc) error {
 		} else if c.settled && c.me().member && m.step(ctx, catalog.Sync{}) == nil {
 			return nil
 		}
-		if !pause(ctx, retryPause) {
+		if !sleep.For(ctx, retryPause) {
 			return ctx.Err()
 		}
 	}
@@ -139,7 +140,7 @@ func (m *Member) scout(ctx context.Context, cfg mesh.NATSConfig) error {
 	}); err != nil {
 		return err
 	}
-	pause(ctx, scoutTime)
+	sleep.For(ctx, scoutTime)
 	return context.Cause(ctx)
 }
 
@@ -171,7 +172,7 @@ func (m *Member) choose(ctx context.Context) error {
 		}
 		m.cfg.Log.Debug("cluster not founded yet", "cause", err)
 	}
-	pause(ctx, retryPause)
+	sleep.For(ctx, retryPause)
 	return ctx.Err()
 }
 
@@ -215,7 +216,7 @@ func (m *Member) step(ctx context.Context, command catalog.Command) error {
 // explainWait says why the node has not joined, until it has. It gives up if
 // most of its peers have another secret.
 func (m *Member) explainWait(ctx context.Context, fail context.CancelCauseFunc) {
-	for wait := time.Second; pause(ctx, wait) && m.alive.Err() == nil; wait = reportInterval {
+	for wait := time.Second; sleep.For(ctx, wait) && m.alive.Err() == nil; wait = reportInterval {
 		peers := m.cfg.NATS.Peers
 		problems := make([]error, len(peers))
 		var probes sync.WaitGroup

@@ -13,6 +13,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -85,7 +86,7 @@ func (k *keeper) run(ctx context.Context) (children []names.Bundle) {
 		return nil
 	}
 	k.must(k.load())
-	for signal(k.poke); !k.done; k.settle(ctx) {
+	for sleep.Wake(k.poke); !k.done; k.settle(ctx) {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -312,12 +313,4 @@ func (k *keeper) write(ctx context.Context, record persistence.Record) bool {
 	}
 	k.abdicate()
 	return false
-}
-
-// signal wakes whoever waits, or next will, on a channel with room for one.
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -89,20 +90,10 @@ func (m *Member) clusterID() string { return *m.cluster.Load() }
 // every runs fn at intervals, for the node's life.
 func (m *Member) every(interval time.Duration, fn func()) {
 	m.tasks.Go(func() {
-		for pause(m.alive, interval) {
+		for sleep.For(m.alive, interval) {
 			fn()
 		}
 	})
-}
-
-// pause reports whether ctx lasts that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // await waits for a census that satisfies done, and reports whether one came.

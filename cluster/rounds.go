@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const roundInterval = 250 * time.Millisecond
@@ -60,7 +61,7 @@ func (m *Member) rounds() {
 		m.provider.update(c)
 		m.enlist(c)
 		for _, k := range m.allKeepers() {
-			signal(k.poke)
+			sleep.Wake(k.poke)
 		}
 		select {
 		case <-m.alive.Done():

@@ -9,6 +9,7 @@ import (
 	"github.com/geminga-mq/geminga/balancer"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -28,7 +29,7 @@ func (m *Member) steward(ctx context.Context) {
 		balanced time.Time
 		sizedFor int
 	)
-	for pause(ctx, retryPause) {
+	for sleep.For(ctx, retryPause) {
 		c := m.census()
 		if !c.settled {
 			continue

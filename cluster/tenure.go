@@ -10,6 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/balancer"
 	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -49,7 +50,7 @@ func (t *tenure) Append(frame persistence.Frame, done func(error)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.queue = append(t.queue, queued{frame, done})
-	signal(t.frames)
+	sleep.Wake(t.frames)
 }
 
 func (t *tenure) next() (queued, bool) {
@@ -60,7 +61,7 @@ func (t *tenure) next() (queued, bool) {
 	}
 	first := t.queue[0]
 	if t.queue = slices.Delete(t.queue, 0, 1); len(t.queue) > 0 {
-		signal(t.frames)
+		sleep.Wake(t.frames)
 	}
 	return first, true
 }
@@ -72,7 +73,7 @@ func (k *keeper) begin() {
 	t.alive, t.end = context.WithCancel(context.Background())
 	gone := func() {
 		t.vacant.Store(true)
-		signal(k.poke)
+		sleep.Wake(k.poke)
 	}
 	spec := bundleSpec(bundleConfig{
 		id: k.bundle, store: m.cfg.Store, log: gated{t, &m.gate}, catalog: m.catalog, newTopic: m.cfg.NewTopic,

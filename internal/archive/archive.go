@@ -219,13 +219,3 @@ func (a *Archive) Fetch(ctx context.Context, s persistence.Segment, ahead []pers
 	}
 	return nil, errNotFetched
 }
-
-// pause reports whether ctx lasts that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

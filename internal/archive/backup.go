@@ -13,6 +13,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -50,7 +51,7 @@ func (a *Archive) Hold(ctx context.Context) (release func(), err error) {
 	held, stop := context.WithCancel(a.alive)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for pause(held, renewTime) {
+		for sleep.For(held, renewTime) {
 			if err := a.command(held, hold); err != nil && held.Err() == nil {
 				a.cfg.Log.Warn("a backup's hold on the archive was not renewed", "cause", err)
 			}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const (
@@ -110,7 +112,7 @@ func (s *shelves) get(ctx context.Context, name string) ([]byte, error) {
 			}
 			return nil, err
 		}
-		if !pause(ctx, time.Duration(attempt)*getPause) {
+		if !sleep.For(ctx, time.Duration(attempt)*getPause) {
 			return nil, ctx.Err()
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 // maxConnectionCredit is how many bytes of unconfirmed frames and unwritten
@@ -112,7 +114,7 @@ func (c *credit) adjust(frames, replies, held int64) {
 		c.node.Release(-frames)
 	}
 	if c.waiting {
-		signal(c.freed)
+		sleep.Wake(c.freed)
 	}
 }
 
@@ -121,12 +123,4 @@ func (c *credit) close() {
 	defer c.mu.Unlock()
 	c.node.Release(c.frames)
 	c.frames, c.closed = 0, true
-}
-
-// signal wakes whoever waits, or next will, on a channel with room for one.
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/wire"
 )
 
@@ -47,7 +48,7 @@ func (w *writer) put(o output) {
 	w.mu.Lock()
 	w.queue = append(w.queue, o)
 	w.mu.Unlock()
-	signal(w.wake)
+	sleep.Wake(w.wake)
 }
 
 // discard drops a closed consumer's deliveries, which no window bounds any more.
@@ -62,7 +63,7 @@ func (w *writer) close() {
 	w.mu.Lock()
 	w.closed = true
 	w.mu.Unlock()
-	signal(w.wake)
+	sleep.Wake(w.wake)
 }
 
 func (w *writer) run(ctx context.Context) (kit.Done, error) {

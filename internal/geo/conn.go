@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
@@ -140,7 +141,7 @@ func (c *conn) take(command *pb.Command) {
 	case *pb.Command_CloseProducer:
 		c.producers[body.CloseProducer.GetId()].end(errDropped)
 	case *pb.Command_Ping:
-		signal(c.pinged)
+		sleep.Wake(c.pinged)
 	case *pb.Command_Success:
 		answer(body.Success.GetRequest())
 	case *pb.Command_Error:
@@ -234,12 +235,4 @@ func (r refusal) Error() string { return fmt.Sprintf("the other cluster refuses:
 
 func refusalIn(answer *pb.Command) error {
 	return refusal{answer.GetError().GetCode(), answer.GetError().GetText()}
-}
-
-// signal wakes whoever waits on a channel that has room for one.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/schema"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 	"github.com/geminga-mq/geminga/topics"
 )
@@ -92,7 +93,7 @@ func (s *Service) owner(ctx context.Context, cluster string, topic names.Topic) 
 func (p *producer) confirm(r *pb.Receipt) {
 	if p != nil {
 		p.receipt.Store(&entry.ID{Ledger: r.GetSequence(), Entry: r.GetHighestSequence()})
-		signal(p.news)
+		sleep.Wake(p.news)
 	}
 }
 
@@ -103,7 +104,7 @@ func (p *producer) end(cause error) {
 	if before := p.ended.Load(); before == nil || errors.Is(*before, errDropped) {
 		p.ended.Store(&cause)
 	}
-	signal(p.news)
+	sleep.Wake(p.news)
 }
 
 // close does not wait for the answer.

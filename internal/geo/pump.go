@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 	"github.com/geminga-mq/geminga/topics"
@@ -49,7 +50,7 @@ func (p *pump) put(deliver dispatchers.Deliver) {
 	p.mu.Lock()
 	p.inbox = append(p.inbox, deliver)
 	p.mu.Unlock()
-	signal(p.news)
+	sleep.Wake(p.news)
 }
 
 func (p *pump) run(ctx context.Context) {
@@ -124,7 +125,7 @@ func (p *pump) backOff(ctx context.Context, cause error) {
 	if p.pause < maxPause && 2*p.pause >= maxPause && ctx.Err() == nil {
 		p.log.Warn("replication is blocked, and keeps trying", "topic", p.Topic.String(), "cluster", p.Cluster, "cause", cause)
 	}
-	sleep(ctx, p.pause)
+	sleep.For(ctx, p.pause)
 	p.pause = min(2*p.pause, maxPause)
 }
 

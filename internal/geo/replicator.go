@@ -9,6 +9,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/session"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/topics"
 )
 
@@ -93,7 +94,7 @@ func (a *replicator) Receive(msg any) {
 		}
 		a.pump.put(msg)
 	case topics.Lead:
-		signal(a.herald.roused)
+		sleep.Wake(a.herald.roused)
 	case session.Refused, session.Ended:
 		panic("a replicator has lost its subscription") // The next life joins again.
 	}

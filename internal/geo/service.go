@@ -11,6 +11,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
@@ -118,7 +119,7 @@ func (l *line) run(ctx context.Context, to route) {
 	if close(l.ready); l.err == nil {
 		serve()
 	} else {
-		sleep(ctx, redialPause)
+		sleep.For(ctx, redialPause)
 	}
 }
 
@@ -142,12 +143,4 @@ func (s *Service) share(ctx context.Context, cluster string, share *pb.Share) er
 	sent := &pb.Share{Request: c.newID(), From: s.broker.Cluster, To: cluster, Subject: share.Subject}
 	_, err = c.call(ctx, sent.Request, &pb.Command{Body: &pb.Command_Share{Share: sent}})
 	return err
-}
-
-// sleep ends early with ctx.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

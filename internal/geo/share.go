@@ -12,6 +12,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
@@ -87,7 +88,7 @@ func (s *sharer) run(ctx context.Context) {
 				again = reshareEvery
 			}
 		}
-		sleep(ctx, rest)
+		sleep.For(ctx, rest)
 		select {
 		case <-ctx.Done():
 			return
