@@ -200,7 +200,7 @@ func TestExplainNamesTheStepsOfADeadLetterPolicy(t *testing.T) {
 func (f fixture) damageTopics() {
 	db, err := pebble.Open(f.FS.PathJoin(f.Config.Node.DataDir, "journal"), &pebble.Options{FS: f.FS})
 	require.NoError(f.t, err)
-	// The space of state, past the catalog's namespace: see docs/storage.md.
+	// The space of state, past the catalog's namespace: see docs/storage-format.md.
 	it, err := db.NewIter(&pebble.IterOptions{LowerBound: []byte{3, 0, 0, 0, 1}, UpperBound: []byte{4}})
 	require.NoError(f.t, err)
 	for it.First(); it.Valid(); it.Next() {
