@@ -33,7 +33,7 @@ func (m *Member) found(ctx context.Context, founders []node) error {
 	commands := []catalog.Command{catalog.Found{}, catalog.Admit{ID: m.id, Name: m.cfg.Store.Node()}}
 	for _, b := range inherited {
 		log := catalog.Log{Bundle: b, Nonce: m.nonce}
-		chain := persistence.NewJetStreamLog(m.nats.JetStream, logName(logPrefix(m.scope(), m.id), log))
+		chain := m.nats.Log(logName(logPrefix(m.scope(), m.id), log))
 		if err := m.createLog(ctx, founders, chain, m.id, m.cfg.Replicas); err != nil {
 			return err
 		}

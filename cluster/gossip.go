@@ -1,18 +1,14 @@
 package cluster
 
-import (
-	"github.com/nats-io/nats.go"
-
-	"github.com/geminga-mq/geminga/internal/mesh"
-)
+import "github.com/geminga-mq/geminga/internal/mesh"
 
 // Gossip passes what any member tells under a name to hear, on every member. A
 // piece of news may be lost, so tell only what is soon told again.
 func Gossip[News any](m *Member, name string, hear func(News)) (tell func(News), err error) {
 	subject := m.scope() + ".gossip." + name
-	_, err = m.nats.Subscribe(subject, func(msg *nats.Msg) {
+	err = m.nats.Listen(subject, func(data []byte) {
 		var news News
-		if mesh.Decode(msg.Data, &news) == nil {
+		if mesh.Decode(data, &news) == nil {
 			hear(news)
 		}
 	})

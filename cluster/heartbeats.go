@@ -9,7 +9,6 @@ import (
 	"time"
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
-	"github.com/nats-io/nats.go"
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/mesh"
@@ -95,14 +94,13 @@ func (m *Member) heartbeat() *heartbeat {
 }
 
 // listen passes on the heartbeats of other processes.
-func (m *Member) listen(conn *mesh.NATS, hear func(*heartbeat)) error {
-	_, err := conn.Subscribe(m.beatSubject(), func(msg *nats.Msg) {
+func (m *Member) listen(conn Bus, hear func(*heartbeat)) error {
+	return conn.Listen(m.beatSubject(), func(data []byte) {
 		var beat heartbeat
-		if mesh.Decode(msg.Data, &beat) == nil && beat.Process != m.cfg.System.Proto().ID {
+		if mesh.Decode(data, &beat) == nil && beat.Process != m.cfg.System.Proto().ID {
 			hear(&beat)
 		}
 	})
-	return err
 }
 
 // conflict says why this node cannot be in one cluster with another, if it cannot.

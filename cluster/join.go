@@ -32,6 +32,9 @@ const (
 // Join founds a cluster, joins one or comes back to it, and returns once the node
 // can serve. It waits for peers as long as ctx lasts, and logs what for.
 func Join(ctx context.Context, cfg Config) (*Member, error) {
+	if cfg.Network == nil {
+		cfg.Network = meshNetwork{}
+	}
 	m := &Member{cfg: cfg, nonce: randomID(), beat: make(chan struct{}, 1), copies: semaphore.NewWeighted(maxCopies), keepers: map[uint32]*keeper{}}
 	m.migrations = newMigrations()
 	m.alive, m.stop = context.WithCancel(context.Background())
@@ -101,13 +104,13 @@ func (m *Member) connect(ctx context.Context) error {
 	actorsCfg.Codec = mesh.NewCodec(slices.Concat(m.cfg.Messages, catalog.Messages, messages)...)
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		m.actors, err = mesh.Join(actorsCfg)
+		m.actors, err = m.cfg.Network.Join(actorsCfg)
 		return err
 	})
 	both.Go(func() error { return m.scout(ctx, natsCfg) })
 	err := both.Wait()
 	if err == nil {
-		m.nats, err = mesh.Connect(natsCfg)
+		m.nats, err = m.cfg.Network.Connect(natsCfg)
 	}
 	if err == nil {
 		m.placement = m.cfg.System.Spawn(kit.Spec{
@@ -122,7 +125,7 @@ func (m *Member) connect(ctx context.Context) error {
 // met, the one with the later term would delete the other's logs.
 func (m *Member) scout(ctx context.Context, cfg mesh.NATSConfig) error {
 	cfg.Name, cfg.Dir = cfg.Name+"-scout", ""
-	conn, err := mesh.Connect(cfg)
+	conn, err := m.cfg.Network.Connect(cfg)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type keeper struct {
 	shared   shared
 	handover atomic.Pointer[handover]
 
-	chain    *persistence.JetStreamLog
+	chain    Log
 	replica  *persistence.Replica // nil while there is no copy
 	broken   bool
 	done     bool

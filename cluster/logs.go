@@ -43,12 +43,12 @@ func (m *Member) logName(log catalog.Log) string {
 	return logName(logPrefix(m.scope(), m.clusterID()), log)
 }
 
-func (m *Member) chain(log catalog.Log) *persistence.JetStreamLog {
-	return persistence.NewJetStreamLog(m.nats.JetStream, m.logName(log))
+func (m *Member) chain(log catalog.Log) Log {
+	return m.nats.Log(m.logName(log))
 }
 
 // createLog spreads a log over zones, if the nodes are in enough of them.
-func (m *Member) createLog(ctx context.Context, nodes []node, log *persistence.JetStreamLog, creator string, replicas int) error {
+func (m *Member) createLog(ctx context.Context, nodes []node, log Log, creator string, replicas int) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
 	return log.Create(ctx, persistence.LogSpec{Replicas: replicas, Creator: creator, Tags: m.placementTags(nodes, replicas)})

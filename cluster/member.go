@@ -36,8 +36,10 @@ type Config struct {
 	// MaxRecord is the largest record that the node may write, in bytes.
 	MaxRecord int64
 
-	NATS   mesh.NATSConfig
-	Actors mesh.ActorsConfig
+	// Network, if nil, is NATS and Proto.Actor's remoting.
+	Network Network
+	NATS    mesh.NATSConfig
+	Actors  mesh.ActorsConfig
 	// Messages are those that others than this package send across nodes.
 	Messages []any
 	URLs     URLs
@@ -55,8 +57,8 @@ type Member struct {
 	hasData bool
 	cluster atomic.Pointer[string] // its id, once known
 
-	nats      *mesh.NATS
-	actors    *mesh.Actors
+	nats      Bus
+	actors    Peers
 	provider  provider
 	catalog   *catalog.Catalog
 	roster    *roster

@@ -200,7 +200,7 @@ func (m *Member) logsSurvive(ctx context.Context, n node, unsafe func(string, ..
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*stepTime)
 	defer cancel()
-	logs, err := persistence.LogStates(ctx, m.nats.JetStream)
+	logs, err := m.nats.LogStates(ctx)
 	if err != nil {
 		return unsafe("the logs might stop: JetStream does not answer (%v)", err)
 	}

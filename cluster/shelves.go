@@ -7,7 +7,7 @@ import "github.com/nats-io/nats.go/jetstream"
 // Shelves returns JetStream, and what the names of the archive's streams begin
 // with. No log's name does, since a number follows the prefix there.
 func (m *Member) Shelves() (js jetstream.JetStream, prefix string) {
-	return m.nats.JetStream, logPrefix(m.scope(), m.clusterID()) + "shelf"
+	return m.nats.Streams(), logPrefix(m.scope(), m.clusterID()) + "shelf"
 }
 
 // PlaceShelf says how a new stream is to be replicated: like a log.

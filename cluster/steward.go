@@ -116,9 +116,9 @@ func (m *Member) retire(ctx context.Context, c *census) error {
 func (m *Member) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	streams, err := persistence.LogNames(ctx, m.nats.JetStream)
+	streams, err := m.nats.LogNames(ctx)
 	for _, name := range strays(m.catalog.View(), logPrefix(m.scope(), m.clusterID()), streams) {
-		err = errors.Join(err, persistence.NewJetStreamLog(m.nats.JetStream, name).Delete(ctx))
+		err = errors.Join(err, m.nats.Log(name).Delete(ctx))
 	}
 	return err
 }

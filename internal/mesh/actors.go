@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	pulseInterval = 500 * time.Millisecond
+	// PulseInterval is how often a Transport needs its Tick.
+	PulseInterval = 500 * time.Millisecond
 	pingInterval  = 10 * time.Second // the least that gRPC allows
 	handshakeTime = 10 * time.Second
 	never         = 100 * 365 * 24 * time.Hour
@@ -44,7 +45,7 @@ type ActorsConfig struct {
 // Actors is a node's membership of the Proto.Actor cluster.
 type Actors struct {
 	*protocluster.Cluster
-	transport *transport
+	transport *Transport
 	secure    *pinnedTLS
 	stop      chan struct{}
 	ticking   sync.WaitGroup
@@ -76,7 +77,7 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 	settings.GossipInterval, settings.HeartbeatExpiration = never, never
 
 	system := cfg.System.Proto()
-	a = &Actors{Cluster: protocluster.New(system, settings), transport: newTransport(system, cfg.Codec, cfg.Log), secure: secure, stop: make(chan struct{})}
+	a = &Actors{Cluster: protocluster.New(system, settings), transport: NewTransport(system, cfg.Codec, cfg.Log), secure: secure, stop: make(chan struct{})}
 	system.EventStream.Subscribe(func(event any) {
 		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
 			a.transport.sever(lost.Address)
@@ -94,7 +95,7 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 }
 
 func (a *Actors) tick() {
-	ticker := time.NewTicker(pulseInterval)
+	ticker := time.NewTicker(PulseInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -102,13 +103,13 @@ func (a *Actors) tick() {
 			return
 		case <-ticker.C:
 			a.secure.closeRetired()
-			a.transport.tick(time.Now())
+			a.transport.Tick(time.Now())
 		}
 	}
 }
 
 // Reach turns a PID that came outside a message into one to use here.
-func (a *Actors) Reach(pid kit.PID) kit.PID { return a.transport.reach(pid) }
+func (a *Actors) Reach(pid kit.PID) kit.PID { return a.transport.Reach(pid) }
 
 // Leave closes all links. Cluster.Shutdown would sleep for seconds, and can panic.
 func (a *Actors) Leave() {

@@ -37,8 +37,8 @@ type label struct {
 	Node, Kind, To, From string
 }
 
-// A transport carries messages between kit actors on different nodes.
-type transport struct {
+// A Transport carries messages between kit actors on different nodes.
+type Transport struct {
 	system *actor.ActorSystem
 	codec  *Codec
 	log    *slog.Logger
@@ -50,8 +50,10 @@ type transport struct {
 	links     map[string]*link
 }
 
-func newTransport(system *actor.ActorSystem, codec *Codec, log *slog.Logger) *transport {
-	t := &transport{system: system, codec: codec, log: log, self: uint64(time.Now().UnixNano()), links: map[string]*link{}}
+// NewTransport sends its envelopes to whatever the system resolves other nodes'
+// addresses to.
+func NewTransport(system *actor.ActorSystem, codec *Codec, log *slog.Logger) *Transport {
+	t := &Transport{system: system, codec: codec, log: log, self: uint64(time.Now().UnixNano()), links: map[string]*link{}}
 	system.ProcessRegistry.Add(inbox{t}, inboxID)
 	system.ProcessRegistry.RegisterAddressResolver(func(pid *actor.PID) (actor.Process, bool) {
 		return outbox{t}, strings.Contains(pid.Address, lifeMark)
@@ -60,7 +62,7 @@ func newTransport(system *actor.ActorSystem, codec *Codec, log *slog.Logger) *tr
 }
 
 // linkTo needs t.mu.
-func (t *transport) linkTo(address string) *link {
+func (t *Transport) linkTo(address string) *link {
 	address, _, _ = strings.Cut(address, lifeMark)
 	if t.links[address] == nil {
 		t.links[address] = newLink(t.self, address)
@@ -68,8 +70,8 @@ func (t *transport) linkTo(address string) *link {
 	return t.links[address]
 }
 
-// reach turns a PID that another node has named into one to use here.
-func (t *transport) reach(pid kit.PID) kit.PID {
+// Reach turns a PID that another node has named into one to use here.
+func (t *Transport) Reach(pid kit.PID) kit.PID {
 	if pid.Address, _, _ = strings.Cut(pid.Address, lifeMark); pid.IsZero() || pid.Address == t.system.Address() {
 		return pid
 	}
@@ -79,7 +81,7 @@ func (t *transport) reach(pid kit.PID) kit.PID {
 }
 
 // send reports whether the PID's life lasts. If so, note runs before the send.
-func (t *transport) send(to *actor.PID, kind, from string, msg any, note func(*link)) bool {
+func (t *Transport) send(to *actor.PID, kind, from string, msg any, note func(*link)) bool {
 	buf := bytes.NewBuffer(make([]byte, stampSize, 256))
 	err := encoding.MarshalToBuffer(label{Node: t.system.Address(), Kind: kind, To: to.Id, From: from}, buf)
 	if err == nil && msg != nil {
@@ -103,9 +105,10 @@ func (t *transport) send(to *actor.PID, kind, from string, msg any, note func(*l
 }
 
 // pulse lets the peer notice a lost last message, and that this node lives.
-func (t *transport) pulse(life string) { t.send(actor.NewPID(life, ""), kindPulse, "", nil, nil) }
+func (t *Transport) pulse(life string) { t.send(actor.NewPID(life, ""), kindPulse, "", nil, nil) }
 
-func (t *transport) tick(now time.Time) {
+// Tick ends the links that have been silent, and keeps the others alive.
+func (t *Transport) Tick(now time.Time) {
 	var (
 		ended []life
 		inUse []string
@@ -126,14 +129,14 @@ func (t *transport) tick(now time.Time) {
 }
 
 // sever tells the peer nothing, since that would dial a node that may be dead.
-func (t *transport) sever(address string) {
+func (t *Transport) sever(address string) {
 	t.mu.Lock()
 	ended := t.linkTo(address).sever()
 	t.mu.Unlock()
 	t.mourn(ended)
 }
 
-func (t *transport) mourn(ended ...life) {
+func (t *Transport) mourn(ended ...life) {
 	for _, l := range ended {
 		for w := range l.watching {
 			t.signal(w.local, &actor.Terminated{Who: actor.NewPID(l.name, w.remote)})
@@ -144,12 +147,12 @@ func (t *transport) mourn(ended ...life) {
 	}
 }
 
-func (t *transport) signal(local string, msg any) {
+func (t *Transport) signal(local string, msg any) {
 	process, _ := t.system.ProcessRegistry.GetLocal(local)
 	process.SendSystemMessage(t.system.NewLocalPID(local), msg)
 }
 
-func (t *transport) receive(data []byte) {
+func (t *Transport) receive(data []byte) {
 	var l label
 	body, err := decoding.UnmarshalFirst(data[min(stampSize, len(data)):], &l)
 	if err != nil {
@@ -184,7 +187,7 @@ func (t *transport) receive(data []byte) {
 	}
 }
 
-func (t *transport) admit(s stamp, l label) (life string, v verdict) {
+func (t *Transport) admit(s stamp, l label) (life string, v verdict) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	link := t.linkTo(l.Node)
@@ -201,13 +204,13 @@ func (t *transport) admit(s stamp, l label) (life string, v verdict) {
 	return link.name, v
 }
 
-func (t *transport) deliver(l label, life string, body []byte) {
+func (t *Transport) deliver(l label, life string, body []byte) {
 	msg, err := t.codec.decode(l.Kind, body, func(pid kit.PID) kit.PID {
 		// The life may have ended since it was admitted, and must stay the sender's.
 		if pid.Address == l.Node {
 			return kit.PID{Address: life, ID: pid.ID}
 		}
-		return t.reach(pid)
+		return t.Reach(pid)
 	})
 	if err != nil {
 		t.log.Error("a message from another node is unreadable", "from", l.Node, "cause", err)
@@ -221,7 +224,7 @@ func (t *transport) deliver(l label, life string, body []byte) {
 }
 
 // The inbox is the Proto.Actor process that takes other nodes' envelopes.
-type inbox struct{ *transport }
+type inbox struct{ *Transport }
 
 func (in inbox) SendUserMessage(_ *actor.PID, msg any) {
 	if envelope, ok := actor.UnwrapEnvelopeMessage(msg).(*wrapperspb.BytesValue); ok {
@@ -233,7 +236,7 @@ func (inbox) SendSystemMessage(*actor.PID, any) {}
 func (inbox) Stop(*actor.PID)                   {}
 
 // The outbox is the Proto.Actor process behind every remote actor's PID.
-type outbox struct{ *transport }
+type outbox struct{ *Transport }
 
 func (out outbox) SendUserMessage(to *actor.PID, envelope any) {
 	_, msg, sender := actor.UnwrapEnvelope(envelope)

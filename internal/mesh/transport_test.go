@@ -27,7 +27,7 @@ func (r *recorder) take() (got []any) {
 
 // An end is a transport with one actor, whose envelopes the test carries.
 type end struct {
-	*transport
+	*Transport
 	pid        *actor.PID
 	actor, out recorder
 }
@@ -39,7 +39,7 @@ func newEnd(t testing.TB, address string) *end {
 	registry := system.Proto().ProcessRegistry
 	registry.Address = address
 	registry.RegisterAddressResolver(func(pid *actor.PID) (actor.Process, bool) { return &e.out, !strings.Contains(pid.Address, lifeMark) })
-	e.transport = newTransport(system.Proto(), NewCodec(note{}), log)
+	e.Transport = NewTransport(system.Proto(), NewCodec(note{}), log)
 	e.pid, _ = registry.Add(&e.actor, "actor")
 	return e
 }
@@ -47,7 +47,7 @@ func newEnd(t testing.TB, address string) *end {
 func (e *end) named() kit.PID { return kit.PID{Address: e.pid.Address, ID: e.pid.Id} }
 
 func (e *end) pidOf(other *end) *actor.PID {
-	pid := e.reach(other.named())
+	pid := e.Reach(other.named())
 	return actor.NewPID(pid.Address, pid.ID)
 }
 
@@ -58,7 +58,7 @@ func (e *end) carryTo(other *end) {
 }
 
 func (e *end) watch(pid *actor.PID) {
-	outbox{e.transport}.SendSystemMessage(pid, &actor.Watch{Watcher: e.pid})
+	outbox{e.Transport}.SendSystemMessage(pid, &actor.Watch{Watcher: e.pid})
 }
 
 func (e *end) requireTerminated(t *testing.T, who *actor.PID) {
@@ -80,12 +80,12 @@ func watching(t *testing.T) (a, b *end, watched *actor.PID) {
 
 func TestAMessageArrivesWithPIDsThatItsReceiverCanUse(t *testing.T) {
 	a, b := newEnd(t, "a:1"), newEnd(t, "b:1")
-	a.system.Root.RequestWithCustomSender(a.pidOf(b), note{Reply: a.named(), Via: &hop{a.reach(b.named())}}, a.pid)
+	a.system.Root.RequestWithCustomSender(a.pidOf(b), note{Reply: a.named(), Via: &hop{a.Reach(b.named())}}, a.pid)
 	a.carryTo(b)
 	got := b.actor.take()
 	require.Len(t, got, 1)
 	_, msg, sender := actor.UnwrapEnvelope(got[0])
-	require.Equal(t, note{Reply: b.reach(a.named()), Via: &hop{b.named()}}, msg)
+	require.Equal(t, note{Reply: b.Reach(a.named()), Via: &hop{b.named()}}, msg)
 
 	b.system.Root.Send(sender, note{Text: "answer"})
 	b.carryTo(a)
@@ -115,17 +115,17 @@ func TestALostEnvelopeEndsEveryPIDOfItsLife(t *testing.T) {
 func TestAWatcherHearsOfAnActorThatIsOutOfReach(t *testing.T) {
 	for name, cause := range map[string]func(t *testing.T, a, b *end){
 		"it stops": func(_ *testing.T, a, b *end) {
-			outbox{b.transport}.SendSystemMessage(b.pidOf(a), &actor.Terminated{Who: b.pid})
+			outbox{b.Transport}.SendSystemMessage(b.pidOf(a), &actor.Terminated{Who: b.pid})
 			b.carryTo(a)
 		},
 		"its node is silent": func(_ *testing.T, a, _ *end) {
-			a.tick(time.Unix(1, 0))
-			a.tick(time.Unix(2, 0).Add(maxSilence))
+			a.Tick(time.Unix(1, 0))
+			a.Tick(time.Unix(2, 0).Add(maxSilence))
 		},
 		"the connection breaks": func(_ *testing.T, a, _ *end) { a.sever("b:1") },
 		"its node restarts": func(t *testing.T, a, _ *end) {
 			again := newEnd(t, "b:1")
-			a.tick(time.Unix(1, 0))
+			a.Tick(time.Unix(1, 0))
 			a.carryTo(again)
 			again.carryTo(a)
 		},
