@@ -19,7 +19,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
-// A Config holds a node's settings, in the shape of its YAML file. Start from
+// A Config holds a node's settings, in the shape of its YAML file: the key
+// node.data_dir of geminga.example.yaml is the field Node.DataDir. Start from
 // [DefaultConfig] or [LoadConfig]: the zero value is not valid.
 type Config = config.Config
 
@@ -53,7 +54,7 @@ type Option func(*options)
 type options struct {
 	log       *slog.Logger
 	balancers map[string]balancer.Balancer
-	hosted    []work.Hosted
+	hosted    []HostedActor
 }
 
 // WithBalancer registers a balancer under a name that Config.Cluster.Balancer
@@ -62,11 +63,14 @@ func WithBalancer(name string, b balancer.Balancer) Option {
 	return func(o *options) { o.balancers[name] = b }
 }
 
+// A HostedActor is what actors.Keyed returns.
+type HostedActor = work.Hosted
+
 // Host runs the handlers of keyed actors from package actors inside the node,
 // which is then one more of their workers: they take turns from the whole cluster,
 // and need no credentials. [Start] returns once they are declared, and
 // [Node.Close] drains them first.
-func Host(actors ...work.Hosted) Option {
+func Host(actors ...HostedActor) Option {
 	return func(o *options) { o.hosted = append(o.hosted, actors...) }
 }
 
@@ -112,6 +116,7 @@ func (n *Node) TLSURL() string { return n.node.URLs().PulsarTLS }
 // TLSAdminURL returns the https:// address, or "" if the node has no certificate.
 func (n *Node) TLSAdminURL() string { return n.node.URLs().HTTPS }
 
-// Close hands the node's bundles to other nodes, if there are any, confirms what clients have already sent, closes their connections and
-// releases the ports and the data directory. It may be called more than once.
+// Close hands the node's bundles to other nodes, if there are any, confirms what
+// clients have already sent, closes their connections and releases the ports and
+// the data directory. It may be called more than once.
 func (n *Node) Close() error { return n.node.Close() }

@@ -30,7 +30,7 @@ func openBucket(settings config.S3) (*bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	secret, err := settings.ReadSecretKey()
+	secret, err := config.ReadSecretKey(settings)
 	if err != nil {
 		return nil, err
 	}

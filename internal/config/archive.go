@@ -50,7 +50,7 @@ type S3 struct {
 }
 
 // ReadSecretKey returns SecretKey, or what SecretKeyFile holds.
-func (s S3) ReadSecretKey() (string, error) {
+func ReadSecretKey(s S3) (string, error) {
 	if s.SecretKeyFile == "" {
 		return s.SecretKey, nil
 	}
@@ -77,7 +77,7 @@ func (c Config) validateArchive() error {
 	case ArchiveS3:
 		return cmp.Or(err, a.S3.validate())
 	case ArchiveCluster:
-		return cmp.Or(err, check(c.Cluster.Clustered(), "archive.kind", a.Kind, "want dir or s3 on a single node, or else cluster.peers"))
+		return cmp.Or(err, check(Clustered(c.Cluster), "archive.kind", a.Kind, "want dir or s3 on a single node, or else cluster.peers"))
 	}
 	return err
 }
@@ -95,7 +95,7 @@ func (s S3) validate() error {
 		shown = nil // It may hold a password.
 	}
 	hasSecret := s.SecretKey != "" || s.SecretKeyFile != ""
-	_, unreadable := s.ReadSecretKey()
+	_, unreadable := ReadSecretKey(s)
 	return cmp.Or(
 		check(bare, "archive.s3.endpoint", shown, "want http:// or https:// and a host, with no user and no path"),
 		check(s.Region != "", "archive.s3.region", s.Region, "want the bucket's region"),

@@ -23,16 +23,16 @@ const (
 var balancers = []string{"load", "even", "manual"}
 
 // Clustered reports whether the node is to be in a cluster.
-func (c Cluster) Clustered() bool { return len(c.Peers) > 0 }
+func Clustered(c Cluster) bool { return len(c.Peers) > 0 }
 
 // CheckBalancer returns a [*ValueError] unless the balancer is a built-in one
 // or among those registered. Validate cannot know those.
-func (c Cluster) CheckBalancer(registered ...string) error {
+func CheckBalancer(c Cluster, registered ...string) error {
 	return oneOf("cluster.balancer", c.Balancer, slices.Concat(balancers, registered))
 }
 
 // ReadSecrets returns the lines of Secret or of SecretFile, without the space around them.
-func (c Cluster) ReadSecrets() (secrets [][]byte, err error) {
+func ReadSecrets(c Cluster) (secrets [][]byte, err error) {
 	text, key, shown := []byte(c.Secret), "cluster.secret", any(nil)
 	if c.SecretFile != "" {
 		key, shown = "cluster.secret_file", shownPath(c.SecretFile)
@@ -54,7 +54,7 @@ func (c Cluster) ReadSecrets() (secrets [][]byte, err error) {
 var wantSecret = fmt.Sprintf("want a secret of at least %d bytes, the same on every node; `openssl rand -hex 16` makes one", minSecret)
 
 // ClusterHost returns the host that other nodes dial, or "" if none is known.
-func (c Config) ClusterHost() string {
+func ClusterHost(c Config) string {
 	if ip := net.ParseIP(c.Listen.Host); ip != nil && ip.IsUnspecified() {
 		return cmp.Or(c.Cluster.Advertise, c.Listen.Advertise)
 	}
@@ -76,9 +76,9 @@ func (c Config) validateCluster() error {
 		atLeast("cluster.split.message_rate", cl.Split.MessageRate, 0),
 		atLeast("cluster.split.byte_rate", cl.Split.ByteRate, 0),
 		// The URL may hold a password.
-		check(cl.NATS.URL == "" || cl.Clustered(), "cluster.nats.url", nil, "want cluster.peers too, which says how many nodes found the cluster"),
+		check(cl.NATS.URL == "" || Clustered(cl), "cluster.nats.url", nil, "want cluster.peers too, which says how many nodes found the cluster"),
 	)
-	if err != nil || !cl.Clustered() {
+	if err != nil || !Clustered(cl) {
 		return err
 	}
 	for i, peer := range cl.Peers {
@@ -91,9 +91,9 @@ func (c Config) validateCluster() error {
 	return cmp.Or(
 		check(cl.SecretFile != "" || len(cl.Secret) >= minSecret, "cluster.secret", nil, wantSecret),
 		// A node that finds itself under other names says the same when it starts.
-		check(cl.NATS.URL != "" || slices.ContainsFunc(cl.Peers, func(peer string) bool { return peer != net.JoinHostPort(c.ClusterHost(), strconv.Itoa(cl.Port)) }),
+		check(cl.NATS.URL != "" || slices.ContainsFunc(cl.Peers, func(peer string) bool { return peer != net.JoinHostPort(ClusterHost(c), strconv.Itoa(cl.Port)) }),
 			"cluster.peers", cl.Peers, "want at least one node other than this one"),
-		check(c.ClusterHost() != "", "cluster.advertise", cl.Advertise, "want the host that other nodes dial, since listen.host names none"),
+		check(ClusterHost(c) != "", "cluster.advertise", cl.Advertise, "want the host that other nodes dial, since listen.host names none"),
 		check(cl.Port == 0 || cl.Port != cl.ActorPort, "cluster.actor_port", cl.ActorPort, "want a port other than cluster.port"),
 		check(c.Broker.MaxMessageSize <= maxClusterMessage, "broker.max_message_size", c.Broker.MaxMessageSize,
 			fmt.Sprintf("want at most %v in a cluster; send larger messages in chunks", maxClusterMessage)),

@@ -46,29 +46,29 @@ func TestTheHostThatOtherNodesDial(t *testing.T) {
 		"private":  "{listen: {advertise: public}, cluster: {advertise: private, ",
 	} {
 		cfg := mustLoad(t, text+clustered+"}}")
-		require.True(t, cfg.Cluster.Clustered())
-		require.Equal(t, want, cfg.ClusterHost())
+		require.True(t, Clustered(cfg.Cluster))
+		require.Equal(t, want, ClusterHost(cfg))
 	}
-	require.False(t, Default().Cluster.Clustered())
+	require.False(t, Clustered(Default().Cluster))
 }
 
 func TestASecretFileIsReadWithoutWhatEditorsAdd(t *testing.T) {
 	c := Cluster{SecretFile: filepath.Join(t.TempDir(), "secret")}
-	_, err := c.ReadSecrets()
+	_, err := ReadSecrets(c)
 	require.ErrorContains(t, err, "a file that can be read")
 
 	require.NoError(t, os.WriteFile(c.SecretFile, []byte("short           \n"), 0o600))
-	_, err = c.ReadSecrets()
+	_, err = ReadSecrets(c)
 	require.ErrorContains(t, err, "at least 16 bytes")
 
 	require.NoError(t, os.WriteFile(c.SecretFile, []byte("\ufeff"+goodSecret+"\r\n\r\n"+goodSecret+"2"), 0o600))
-	secrets, err := c.ReadSecrets()
+	secrets, err := ReadSecrets(c)
 	require.NoError(t, err)
 	require.Equal(t, [][]byte{[]byte(goodSecret), []byte(goodSecret + "2")}, secrets)
 }
 
 func TestABalancerIsBuiltInOrRegistered(t *testing.T) {
-	require.NoError(t, Default().Cluster.CheckBalancer())
-	require.NoError(t, Cluster{Balancer: "mine"}.CheckBalancer("mine"))
-	require.ErrorContains(t, Cluster{Balancer: "other"}.CheckBalancer("mine"), "load, even, manual, mine")
+	require.NoError(t, CheckBalancer(Default().Cluster))
+	require.NoError(t, CheckBalancer(Cluster{Balancer: "mine"}, "mine"))
+	require.ErrorContains(t, CheckBalancer(Cluster{Balancer: "other"}, "mine"), "load, even, manual, mine")
 }

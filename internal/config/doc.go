@@ -7,6 +7,9 @@
 // Either way [Config.Validate] has the last word, so the rest of the broker
 // trusts a Config without checking it again.
 //
+// Config is offered to programs as geminga.Config, with every exported field and
+// method that it leads to. So what only the node needs of it is a function here.
+//
 // Nothing is guessed: an unknown or repeated key, a number without its unit
 // and a setting that this version cannot honour are all errors that name the
 // key.

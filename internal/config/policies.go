@@ -13,8 +13,8 @@ import (
 // A policy that is a single value has it under the empty key.
 type Policy map[string]string
 
-// Stored returns the namespace's policies as the catalog keeps them.
-func (n Namespace) Stored() (map[string][]byte, error) {
+// StoredPolicies returns the namespace's policies as the catalog keeps them.
+func StoredPolicies(n Namespace) (map[string][]byte, error) {
 	stored := map[string][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(n.Policies)) {
 		row := policy.Named(name)

@@ -13,7 +13,7 @@ import (
 
 // WriteYAML writes every setting to w in the form that [Load] reads. Secrets
 // are written as empty, with a comment if they are set.
-func (c Config) WriteYAML(w io.Writer) error {
+func WriteYAML(c Config, w io.Writer) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	if err := errors.Join(encoder.Encode(toYAML(reflect.ValueOf(c))), encoder.Close()); err != nil {

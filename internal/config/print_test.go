@@ -11,7 +11,7 @@ import (
 func printed(t *testing.T, cfg Config) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, cfg.WriteYAML(&out))
+	require.NoError(t, WriteYAML(cfg, &out))
 	return out.String()
 }
 

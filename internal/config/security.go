@@ -43,14 +43,14 @@ type Auth struct {
 	Superusers    []string `mapstructure:"superusers"`
 }
 
-// Tokens reports whether clients may present JWTs.
-func (a Auth) Tokens() bool {
+// TakesTokens reports whether clients may present JWTs.
+func TakesTokens(a Auth) bool {
 	return cmp.Or(a.TokenSecretFile, a.TokenPublicKeyFile, a.TokenJWKSURL) != ""
 }
 
-// Authenticates reports whether clients have to prove who they are.
-func (c Config) Authenticates() bool {
-	return c.Auth.Tokens() || c.Auth.HtpasswdFile != "" || c.TLS.ClientCA != ""
+// authenticates reports whether clients have to prove who they are.
+func (c Config) authenticates() bool {
+	return TakesTokens(c.Auth) || c.Auth.HtpasswdFile != "" || c.TLS.ClientCA != ""
 }
 
 // IsLoopback reports whether a host can be reached from this machine alone.
@@ -77,7 +77,7 @@ func Unreadable(key, path string, cause error) error {
 
 func (c Config) validateSecurity() error {
 	const wantMethod = "a way to authenticate: auth.token_secret_file, auth.token_public_key_file, auth.token_jwks_url, auth.htpasswd_file or tls.client_ca"
-	l, t, a, on := c.Listen, c.TLS, c.Auth, c.Authenticates()
+	l, t, a, on := c.Listen, c.TLS, c.Auth, c.authenticates()
 	failures := []error{
 		check(on || l.AllowUnauthenticated || IsLoopback(l.Host), "listen.host", l.Host,
 			"want a loopback address, or "+wantMethod+"; to let anyone who reaches the node do anything, set listen.allow_unauthenticated"),
@@ -91,8 +91,8 @@ func (c Config) validateSecurity() error {
 		optional(keySetURL, "auth.token_jwks_url", a.TokenJWKSURL),
 		check(a.TokenJWKSURL == "" || a.TokenAudience != "", "auth.token_audience", a.TokenAudience,
 			"want the audience of tokens for this cluster, or else those that the provider makes for other services would pass"),
-		check(a.TokenIssuer == "" || a.Tokens(), "auth.token_issuer", a.TokenIssuer, "want keys for tokens too"),
-		check(a.TokenAudience == "" || a.Tokens(), "auth.token_audience", a.TokenAudience, "want keys for tokens too"),
+		check(a.TokenIssuer == "" || TakesTokens(a), "auth.token_issuer", a.TokenIssuer, "want keys for tokens too"),
+		check(a.TokenAudience == "" || TakesTokens(a), "auth.token_audience", a.TokenAudience, "want keys for tokens too"),
 		check(a.TokenRoleClaim != "", "auth.token_role_claim", a.TokenRoleClaim, "want the name of a claim, such as sub"),
 	}
 	if t.Cert != "" {

@@ -112,7 +112,7 @@ func validateNamespaces(namespaces []Namespace) error {
 		if seen[ns.Name] {
 			return &ValueError{key, ns.Name, "want each namespace listed once"}
 		}
-		if _, err := ns.Stored(); err != nil {
+		if _, err := StoredPolicies(ns); err != nil {
 			return &ValueError{fmt.Sprintf("namespaces[%d]", i), ns.Name, err.Error()}
 		}
 		seen[ns.Name] = true

@@ -79,7 +79,7 @@ func Load(t config.TLS, a config.Auth, log *slog.Logger) (*Verifier, error) {
 	if a.TokenJWKSURL != "" {
 		v.provider = newProvider(a.TokenJWKSURL, log, v.announce)
 	}
-	for method, on := range map[Method]bool{Token: a.Tokens(), Password: a.HtpasswdFile != "", Certificate: t.ClientCA != ""} {
+	for method, on := range map[Method]bool{Token: config.TakesTokens(a), Password: a.HtpasswdFile != "", Certificate: t.ClientCA != ""} {
 		if on {
 			v.methods = append(v.methods, method)
 		}

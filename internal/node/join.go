@@ -53,8 +53,8 @@ var messages = slices.Concat(gateway.Messages, observe.Messages, shards.Messages
 
 // join fills in the rest of cfg from the node's settings.
 func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, error) {
-	settings, host := n.cfg.Cluster, n.cfg.ClusterHost()
-	ring, err := reload.New(settings.ReadSecrets, mesh.NewKeyring)
+	settings, host := n.cfg.Cluster, config.ClusterHost(n.cfg)
+	ring, err := reload.New(func() ([][]byte, error) { return config.ReadSecrets(settings) }, mesh.NewKeyring)
 	if err != nil {
 		return nil, err
 	}

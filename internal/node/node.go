@@ -48,7 +48,7 @@ type Node struct {
 
 // Start runs a node whose data directory is on fs, and returns once it serves.
 func Start(ctx context.Context, cfg config.Config, fs vfs.FS, log *slog.Logger, own Balancers) (*Node, error) {
-	if err := cmp.Or(cfg.Validate(), cfg.Cluster.CheckBalancer(slices.Sorted(maps.Keys(own))...)); err != nil {
+	if err := cmp.Or(cfg.Validate(), config.CheckBalancer(cfg.Cluster, slices.Sorted(maps.Keys(own))...)); err != nil {
 		return nil, err
 	}
 	n := &Node{cfg: cfg, log: log, balancers: own}

@@ -9,6 +9,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/archive"
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/catalog"
+	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/dlq"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/geo"
@@ -58,13 +59,13 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 		System: system, Cluster: n.cfg.Cluster.Name, Bundles: rules.Bundles,
 		Defaults: defaultPolicies(rules), Transactions: rules.Transactions,
 	}
-	p = &parts{broker: b, disk: disk, archive: objects, observer: observe.Start(b, store.Node(), n.cfg.Cluster.Clustered())}
+	p = &parts{broker: b, disk: disk, archive: objects, observer: observe.Start(b, store.Node(), config.Clustered(n.cfg.Cluster))}
 	p.deadLetters = &dlq.Office{Broker: b, Refusal: p.sendRefusal, Log: n.log}
 	r := residents{parts: p, settings: topicSettings(store.Node(), n.cfg), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
 	r.idlers = topics.NewIdlers(divide(n.cfg.Node.Memory).idle)
 	p.geo, r.settings.Cluster = geo.New(b, r.whole, n.log), b.Cluster
 	n.onStop(p.geo.Close)
-	if n.cfg.Cluster.Clustered() {
+	if config.Clustered(n.cfg.Cluster) {
 		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID}); err != nil {
 			return p, err
 		}

@@ -33,7 +33,7 @@ func (n *Node) seed(ctx context.Context, b *broker.Broker) error {
 	var namespaces []catalog.CreateNamespace
 	for _, ns := range n.cfg.Namespaces {
 		name, nameErr := names.ParseNamespace(ns.Name)
-		policies, err := ns.Stored()
+		policies, err := config.StoredPolicies(ns)
 		if err := cmp.Or(nameErr, err); err != nil {
 			return err
 		}

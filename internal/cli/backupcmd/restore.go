@@ -80,7 +80,7 @@ func restore(cmd *cobra.Command, cfg config.Config, rename bool, in io.Reader) e
 		fmt.Fprintf(out, "It will replicate to %s as %q, so the original must be gone. For a trial, restore with --rename.\n",
 			strings.Join(summary.Peers, ", "), r.Cluster)
 	}
-	if cfg.Cluster.Clustered() {
+	if config.Clustered(cfg.Cluster) {
 		fmt.Fprintf(out, "Start this node on %s, and its peers on empty directories.\n", cfg.Node.DataDir)
 		fmt.Fprintln(out, "What is not archived is replicated once `geminga cluster status` lists all keepers.")
 	} else {

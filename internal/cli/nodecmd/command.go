@@ -31,7 +31,7 @@ Flags override variables such as GEMINGA_LISTEN_HTTP, which override the file.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := config.Load(file, cmd.Flags())
 			if err == nil {
-				err = cfg.Cluster.CheckBalancer()
+				err = config.CheckBalancer(cfg.Cluster)
 			}
 			if err != nil {
 				return err
@@ -40,7 +40,7 @@ Flags override variables such as GEMINGA_LISTEN_HTTP, which override the file.`,
 				if err := checkFiles(cfg); err != nil {
 					return err
 				}
-				return cfg.WriteYAML(cmd.OutOrStdout())
+				return config.WriteYAML(cfg, cmd.OutOrStdout())
 			}
 			limitMemory(cfg.Node.Memory)
 			return serve(cmd.Context(), cfg)
@@ -54,8 +54,8 @@ Flags override variables such as GEMINGA_LISTEN_HTTP, which override the file.`,
 
 // checkFiles reads the secrets, keys and certificates as a start would.
 func checkFiles(cfg config.Config) error {
-	if cfg.Cluster.Clustered() || cfg.Cluster.SecretFile != "" {
-		if _, err := cfg.Cluster.ReadSecrets(); err != nil {
+	if config.Clustered(cfg.Cluster) || cfg.Cluster.SecretFile != "" {
+		if _, err := config.ReadSecrets(cfg.Cluster); err != nil {
 			return err
 		}
 	}
