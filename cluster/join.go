@@ -70,6 +70,12 @@ func (m *Member) join(ctx context.Context, fail context.CancelCauseFunc) error {
 	if err := m.resume(); err != nil {
 		return err
 	}
+	if err := m.judgeOthers(); err != nil {
+		return err
+	}
+	if m.emptied {
+		m.awaitRefill(ctx)
+	}
 	for {
 		if c := m.census(); c.me().removed() {
 			return errRemoved
@@ -99,7 +105,7 @@ func (m *Member) identify() error {
 
 func (m *Member) connect(ctx context.Context) error {
 	natsCfg, actorsCfg := m.cfg.NATS, m.cfg.Actors
-	natsCfg.Name, natsCfg.Zone = m.id, cmp.Or(m.cfg.Zone, m.id)
+	natsCfg.Name, natsCfg.Zone, natsCfg.Bulky = m.id, cmp.Or(m.cfg.Zone, m.id), m.isShelf
 	actorsCfg.Provider, actorsCfg.Lookup = &m.provider, lookup{m}
 	actorsCfg.Codec = mesh.NewCodec(slices.Concat(m.cfg.Messages, catalog.Messages, messages)...)
 	var both errgroup.Group
@@ -124,6 +130,7 @@ func (m *Member) connect(ctx context.Context) error {
 // scout listens to the peers without JetStream. If the JetStreams of two clusters
 // met, the one with the later term would delete the other's logs.
 func (m *Member) scout(ctx context.Context, cfg mesh.NATSConfig) error {
+	files := cfg.Files()
 	cfg.Name, cfg.Dir = cfg.Name+"-scout", ""
 	conn, err := m.cfg.Network.Connect(cfg)
 	if err != nil {
@@ -143,8 +150,10 @@ func (m *Member) scout(ctx context.Context, cfg mesh.NATSConfig) error {
 	}); err != nil {
 		return err
 	}
-	sleep.For(ctx, scoutTime)
-	return context.Cause(ctx)
+	if sleep.For(ctx, scoutTime) && m.vets() && m.clusterID() != "" {
+		m.emptied, err = m.vet(ctx, conn, files)
+	}
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // hear lets a conflict stop a node that has not joined. One that has ignores the other.

@@ -17,8 +17,13 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// maxWrite is how long a record may go unanswered. An owner then closes its clients.
-const maxWrite = 15 * time.Second
+const (
+	// maxWrite is how long a record may go unanswered. An owner then closes its clients.
+	maxWrite = 15 * time.Second
+	// maxMissing is how long a log may answer, and not give a record that others
+	// have applied. The replica that this node reads is then taken to have lost it.
+	maxMissing = 20 * time.Second
+)
 
 // A keeper holds this node's copy of one bundle. Its goroutine alone uses all
 // but the channels, shared and handover.
@@ -42,6 +47,7 @@ type keeper struct {
 	unfollow func()
 	// vacant is since when no node has said that it owns the bundle.
 	vacant    time.Time
+	missing   sample  // a record that the log does not give, and since when
 	tenure    *tenure // nil unless this node is the owner
 	departure *departure
 }
@@ -167,9 +173,26 @@ func (k *keeper) catchUp(ctx context.Context, upTo uint64) {
 	for found := true; found && (upTo == 0 || k.replica.Mark().Sequence < upTo); {
 		var err error
 		found, err = k.replica.Next(ctx, upTo != 0)
+		if err == nil && !found && upTo != 0 {
+			err = k.misses()
+		} else {
+			k.missing = sample{}
+		}
 		found = k.applied(err) && found && err == nil
 		k.share()
 	}
+}
+
+// misses gives up on the next record only while there is an owner to copy from.
+func (k *keeper) misses() error {
+	next := k.replica.Mark().Sequence + 1
+	if _, says := k.member.census().owner(k.bundle.Number); says == nil || k.missing.sequence != next {
+		k.missing = sample{next, time.Now()}
+	}
+	if time.Since(k.missing.at) > maxMissing {
+		return fmt.Errorf("%w: the log does not give record %d", persistence.ErrBroken, next)
+	}
+	return nil
 }
 
 // settle acts on where the last step has left the log.
@@ -308,8 +331,12 @@ func (k *keeper) write(ctx context.Context, record persistence.Record) bool {
 	if k.applied(err); err == nil {
 		return true
 	}
-	if k.tenure != nil && !errors.Is(context.Cause(ctx), context.Canceled) {
+	switch {
+	case errors.Is(context.Cause(ctx), context.Canceled):
+	case k.tenure != nil:
 		k.log.Warn("bundle lost: its clients are closed", "cause", err)
+	case errors.Is(err, persistence.ErrRefused):
+		k.log.Error("the log neither takes a claim nor gives a later record; if that lasts, it has lost records: see `geminga cluster recover`", "after", k.replica.Mark().Sequence)
 	}
 	k.abdicate()
 	return false

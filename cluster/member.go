@@ -55,6 +55,7 @@ type Member struct {
 	id      string
 	nonce   string // this process's, for the logs that it creates
 	hasData bool
+	emptied bool                   // JetStream has started with no replicas of the logs
 	cluster atomic.Pointer[string] // its id, once known
 
 	nats      Bus

@@ -24,6 +24,9 @@ type Bus interface {
 	Publish(subject string, data []byte) error
 	// Listen calls hear, on a goroutine of its own, until the bus is closed.
 	Listen(subject string, hear func(data []byte)) error
+	// Ask returns the first reply of those that Answer, whose nil is no reply.
+	Ask(ctx context.Context, subject string, question []byte) ([]byte, error)
+	Answer(subject string, reply func(question []byte) []byte) error
 	MaxPayload() int64
 
 	// Log returns the log of the given name, which need not exist.
@@ -35,6 +38,8 @@ type Bus interface {
 
 	Embedded() bool
 	Fault() error
+	Ailments() []mesh.Ailment
+	Rebuild([]mesh.Ailment) error
 	Leads(log string) bool
 	StepDown(logs []string)
 	RemoveServer(ctx context.Context, name string) error
@@ -84,6 +89,23 @@ type natsBus struct{ *mesh.NATS }
 
 func (b natsBus) Listen(subject string, hear func([]byte)) error {
 	_, err := b.Subscribe(subject, func(msg *nats.Msg) { hear(msg.Data) })
+	return err
+}
+
+func (b natsBus) Ask(ctx context.Context, subject string, question []byte) ([]byte, error) {
+	reply, err := b.RequestWithContext(ctx, subject, question)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Data, nil
+}
+
+func (b natsBus) Answer(subject string, reply func([]byte) []byte) error {
+	_, err := b.Subscribe(subject, func(msg *nats.Msg) {
+		if answer := reply(msg.Data); answer != nil {
+			_ = msg.Respond(answer) // The asker tries again.
+		}
+	})
 	return err
 }
 

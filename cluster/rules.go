@@ -37,6 +37,10 @@ func claimDelay(c *census, m persistence.Mark) (time.Duration, bool) {
 	if m.Bundle != catalog.Bundle && c.view.Version() < m.Catalog {
 		return 0, false
 	}
+	// If the log has lost records that another copy holds, it would take this claim.
+	if c.furthest(m.Bundle.Number) > m.Sequence {
+		return 0, false
+	}
 	if expected.ID == c.self {
 		return 0, true
 	}

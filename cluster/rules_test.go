@@ -126,6 +126,7 @@ func TestWhenAKeeperClaims(t *testing.T) {
 		{"cut off", "b", "a:suspect b c:suspect", "a b c", nil, never},
 		{"half is no majority", "b", "a:suspect b c d:suspect", "a b c", nil, never},
 		{"just woken", "a", "a b c", "a b c", func(r *review) { r.settled = false }, never},
+		{"another copy is further", "a", "a b c", "a b c", func(r *review) { r.mark.Sequence-- }, never},
 		{"its catalog is behind", "a", "a b c", "a b c", func(r *review) { r.mark.Catalog = 1 }, never},
 	} {
 		r := reviewOf(tt.nodes, tt.keepers)

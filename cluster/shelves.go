@@ -1,14 +1,22 @@
 package cluster
 
-import "github.com/nats-io/nats.go/jetstream"
+import (
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
 
 // These methods lend an archive of the kind "cluster" the node's JetStream.
 
 // Shelves returns JetStream, and what the names of the archive's streams begin
 // with. No log's name does, since a number follows the prefix there.
 func (m *Member) Shelves() (js jetstream.JetStream, prefix string) {
-	return m.nats.Streams(), logPrefix(m.scope(), m.clusterID()) + "shelf"
+	return m.nats.Streams(), m.shelfPrefix()
 }
+
+func (m *Member) shelfPrefix() string { return logPrefix(m.scope(), m.clusterID()) + "shelf" }
+
+func (m *Member) isShelf(stream string) bool { return strings.HasPrefix(stream, m.shelfPrefix()) }
 
 // PlaceShelf says how a new stream is to be replicated: like a log.
 func (m *Member) PlaceShelf() (replicas int, tags []string) {

@@ -13,11 +13,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/geminga-mq/geminga/internal/logdir"
 )
 
 const (
 	startTime     = time.Minute
-	systemAccount = "SYS"
+	systemAccount = logdir.SystemAccount
 	tendInterval  = time.Second
 	// restartRoom is the free space that JetStream needs before it is started again, in bytes.
 	restartRoom = 2 * maxPayload
@@ -34,7 +36,8 @@ type embedded struct {
 	password string
 	current  atomic.Pointer[running]
 
-	// Only tend uses these two.
+	// mu is held to replace or reload the server, and guards the next two.
+	mu        sync.Mutex
 	restarted time.Time
 	pause     time.Duration
 
@@ -45,13 +48,18 @@ type embedded struct {
 type running struct {
 	*server.Server
 	log *natsLog
-	// pins are the keys that its routes may show. Only tend uses them after the start.
+	// pins are the keys that its routes may show. The mutex of embedded guards them.
 	pins []string
 }
 
 func embed(cfg NATSConfig) (e *embedded, err error) {
 	if cfg.Port, err = checkPort(cfg.Host, cfg.Port, "cluster.port"); err != nil {
 		return nil, err
+	}
+	if cfg.Dir != "" {
+		if err := cfg.Files().Unseal(); err != nil {
+			return nil, fmt.Errorf("prepare JetStream's directory: %w", err)
+		}
 	}
 	e = &embedded{cfg: cfg, password: rand.Text()}
 	if err := e.start(); err != nil {
@@ -132,6 +140,7 @@ func (e *embedded) tend(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		e.mu.Lock()
 		r := e.current.Load()
 		// It looks twice, since JetStream turns itself off a moment after it has complained.
 		due := e.mayRestart(r)
@@ -142,6 +151,7 @@ func (e *embedded) tend(ctx context.Context) {
 			e.restart(r)
 		}
 		wasDue = due && !wasDue
+		e.mu.Unlock()
 	}
 }
 
@@ -195,5 +205,12 @@ func (e *embedded) repin(r *running) error {
 func (e *embedded) close() {
 	e.stop()
 	e.tending.Wait()
-	e.current.Load().end()
+	r := e.current.Load()
+	sound := r.JetStreamEnabled() && !r.log.starved.Load()
+	if r.end(); !sound {
+		return
+	}
+	if err := e.cfg.Files().Seal(); err != nil {
+		e.cfg.Log.Warn("the logs are not sealed, so the next start is as after a crash", "cause", err)
+	}
 }

@@ -12,12 +12,14 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/geminga-mq/geminga/internal/logdir"
 )
 
 const (
 	// maxPayload is the largest record, with room to spare.
 	maxPayload = 32 << 20
-	account    = "GEMINGA"
+	account    = logdir.Account
 
 	// AnyZone is a tag of every embedded server. A log that asks for it is
 	// placed with no regard to zones.
@@ -39,7 +41,9 @@ type NATSConfig struct {
 	// Dir is where JetStream keeps logs. If it is empty, the server runs without
 	// JetStream, and so cannot disturb the cluster that it connects to.
 	Dir string
-	Log *slog.Logger
+	// Bulky is as in [logdir.Dir].
+	Bulky func(stream string) bool
+	Log   *slog.Logger
 }
 
 // NATS is a node's connection to NATS, and its server if that is embedded.

@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/geminga-mq/geminga/internal/logdir"
+	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/internal/sleep"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+// A node whose JetStream may have lost what it once confirmed must not vote. It
+// asks the others whether they can spare its replicas, and then starts with none.
+
+const (
+	// minSpareReplicas is the fewest of which the others are a majority.
+	minSpareReplicas = 3
+	// spareTime lets the others elect leaders, and do so again after a split vote.
+	spareTime = 20 * time.Second
+	// refillTime bounds the wait of a node with empty replicas before it says that it is ready.
+	refillTime = time.Minute
+	// A replica that is broken at so many checks in a row, in the same way, is rebuilt.
+	checkInterval = 5 * time.Second
+	brokenChecks  = 4
+)
+
+// A verdict answers whether the cluster can spare a node's replicas.
+type verdict struct {
+	Objection string // empty if it can
+	// Needed is set if the others are no majority, so that waiting will not help.
+	Needed bool
+}
+
+// waitsOn reports whether a node keeps its files out of use, after a verdict against it.
+func waitsOn(condition logdir.Condition, v verdict, waited time.Duration) bool {
+	switch condition {
+	case logdir.Unproven:
+		return !v.Needed && waited < spareTime
+	case logdir.Torn:
+		// If all have crashed, those with better files may yet start.
+		return waited < spareTime
+	}
+	return condition == logdir.Damaged
+}
+
+// spares returns why the streams could not do without a server, or nil.
+func spares(server string, streams []string, states []persistence.LogState) error {
+	for _, name := range streams {
+		i := slices.IndexFunc(states, func(s persistence.LogState) bool { return s.Name == name })
+		if i < 0 || states[i].Leader == "" || states[i].Leader == server {
+			return fmt.Errorf("log %s has no leader among the others", name)
+		}
+		s := states[i]
+		if others := slices.DeleteFunc(slices.Clone(s.Current), func(id string) bool { return id == server }); slices.Contains(s.Servers, server) && len(others) <= s.Replicas/2 {
+			return fmt.Errorf("log %s has %d of %d replicas among the others", name, len(others), s.Replicas)
+		}
+	}
+	return nil
+}
+
+func (m *Member) spareSubject() string { return m.scope() + ".spare" }
+
+func (m *Member) vets() bool { return m.cfg.NATS.Dir != "" && m.cfg.Replicas >= minSpareReplicas }
+
+// judgeOthers answers the nodes that ask to be spared, and looks after this one's replicas.
+func (m *Member) judgeOthers() error {
+	if !m.vets() {
+		return nil
+	}
+	m.tasks.Go(m.watchReplicas)
+	return m.nats.Answer(m.spareSubject(), func(asker []byte) (answer []byte) {
+		if string(asker) != m.id {
+			answer, _ = mesh.Encode(m.judge(string(asker))) // It has only a string and a flag.
+		}
+		return answer
+	})
+}
+
+func (m *Member) judge(asker string) verdict {
+	c := m.census()
+	others := c.where(func(n node) bool { return n.member && n.alive && n.ID != asker })
+	if 2*len(others) <= len(c.members()) {
+		return verdict{Objection: fmt.Sprintf("only %d of the other members run", len(others)), Needed: true}
+	}
+	ctx, cancel := context.WithTimeout(m.alive, stepTime)
+	defer cancel()
+	streams, err := m.nats.LogNames(ctx)
+	states, statesErr := m.nats.LogStates(ctx)
+	if err = errors.Join(err, statesErr); err == nil {
+		err = spares(asker, streams, states)
+	}
+	if err != nil {
+		return verdict{Objection: err.Error()}
+	}
+	return verdict{}
+}
+
+func (m *Member) askToBeSpared(ctx context.Context, conn Bus) (v verdict) {
+	ctx, cancel := context.WithTimeout(ctx, 2*stepTime)
+	defer cancel()
+	answer, err := conn.Ask(ctx, m.spareSubject(), []byte(m.id))
+	if err == nil {
+		err = mesh.Decode(answer, &v)
+	}
+	if err != nil {
+		return verdict{Objection: "no other member answers", Needed: errors.Is(err, nats.ErrNoResponders)}
+	}
+	return v
+}
+
+// vet returns once JetStream may start, and reports whether its files are gone.
+func (m *Member) vet(ctx context.Context, conn Bus, files logdir.Dir) (discarded bool, err error) {
+	finding := files.Inspect()
+	if finding.Condition == logdir.Whole {
+		return false, nil
+	}
+	if finding.Condition == logdir.Damaged {
+		m.cfg.Log.Error("JetStream's files are damaged", "cause", finding.Cause)
+	}
+	for began, said := time.Now(), time.Now(); ; {
+		v := m.askToBeSpared(ctx, conn)
+		switch {
+		case v.Objection == "":
+			m.cfg.Log.Info("the logs' replicas are rebuilt from the other nodes", "cause", finding.Cause)
+			return true, files.Discard()
+		case !waitsOn(finding.Condition, v, time.Since(began)):
+			m.cfg.Log.Warn("the logs' replicas are used as they are", "doubt", finding.Cause, "cause", v.Objection)
+			return false, ctx.Err()
+		case time.Since(said) > reportInterval:
+			said = time.Now()
+			m.cfg.Log.Warn("waiting until the others can do without this node's replicas; start them, or if a majority is lost for good, see `geminga cluster recover`",
+				"doubt", finding.Cause, "cause", v.Objection)
+		}
+		if !sleep.For(ctx, beatInterval) {
+			return false, ctx.Err()
+		}
+	}
+}
+
+// awaitRefill holds back a node's readiness, since another must not be stopped yet.
+func (m *Member) awaitRefill(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refillTime)
+	defer cancel()
+	for slices.ContainsFunc(m.nats.Ailments(), func(a mesh.Ailment) bool { return !m.isShelf(a.Stream) }) && sleep.For(ctx, retryPause) {
+	}
+}
+
+// watchReplicas mends what JetStream only finds out as it runs, and never mends.
+func (m *Member) watchReplicas() {
+	var before []mesh.Ailment
+	for checks := 0; sleep.For(m.alive, checkInterval); {
+		broken := slices.DeleteFunc(m.nats.Ailments(), func(a mesh.Ailment) bool { return a.Behind })
+		if checks++; len(broken) == 0 || !slices.Equal(broken, before) {
+			checks, before = 1, broken
+		}
+		if checks < brokenChecks || m.askToBeSpared(m.alive, m.nats).Objection != "" {
+			continue
+		}
+		checks, before = 0, nil
+		m.cfg.Log.Error("a replica is broken, so the logs' replicas are rebuilt from the other nodes", "cause", broken[0].Cause)
+		if err := m.nats.Rebuild(broken); err != nil {
+			m.cfg.Log.Error("the logs are still out of use", "cause", err)
+		}
+	}
+}

@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/internal/logdir"
+	"github.com/geminga-mq/geminga/persistence"
+)
+
+func TestWhenTheOthersCanSpareAServer(t *testing.T) {
+	for _, tt := range []struct {
+		story, servers, current, leader string
+		spared                          bool
+	}{
+		{"they have all", "a b c", "b c", "b", true},
+		{"one of them is behind", "a b c", "a b", "b", false},
+		{"they have not elected", "a b c", "b c", "", false},
+		{"they still follow it", "a b c", "a b c", "a", false},
+		{"three of five are enough", "a b c d e", "b c d", "b", true},
+		{"it has no replica", "b c d", "b", "b", true},
+	} {
+		servers := strings.Fields(tt.servers)
+		state := persistence.LogState{Name: "log", Replicas: len(servers), Leader: tt.leader, Servers: servers, Current: strings.Fields(tt.current)}
+		require.Equal(t, tt.spared, spares("a", []string{"log"}, []persistence.LogState{state}) == nil, tt.story)
+	}
+	require.Error(t, spares("a", []string{"log"}, nil), "no replica answers")
+}
+
+func TestHowLongFilesInDoubtStayOutOfUse(t *testing.T) {
+	soon, needed := verdict{Objection: "an election"}, verdict{Objection: "no majority", Needed: true}
+	require.True(t, waitsOn(logdir.Unproven, soon, 0))
+	require.False(t, waitsOn(logdir.Unproven, soon, spareTime))
+	require.False(t, waitsOn(logdir.Unproven, needed, 0))
+	require.True(t, waitsOn(logdir.Torn, needed, 0))
+	require.False(t, waitsOn(logdir.Torn, needed, spareTime))
+	require.True(t, waitsOn(logdir.Damaged, needed, 1000*time.Hour))
+}

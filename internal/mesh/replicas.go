@@ -1,0 +1,53 @@
+package mesh
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/geminga-mq/geminga/internal/logdir"
+)
+
+// Files returns where the embedded server keeps its logs.
+func (cfg NATSConfig) Files() logdir.Dir { return logdir.Dir{Path: cfg.Dir, Bulky: cfg.Bulky} }
+
+// An Ailment is why one of the embedded server's replicas is not current.
+type Ailment struct {
+	// Stream is empty for JetStream's own list of streams.
+	Stream, Cause string
+	// Behind is set if the replica works, and only has to catch up.
+	Behind bool
+}
+
+// Ailments are sorted. An external server has none, nor has one that waits for
+// room on its disk, which has a cure of its own.
+func (n *NATS) Ailments() (ailments []Ailment) {
+	if !n.Embedded() || n.server().log.starved.Load() {
+		return nil
+	}
+	for _, e := range n.server().Healthz(&server.HealthzOptions{Details: true}).Errors {
+		behind := strings.HasSuffix(e.Error, "stream catching up") || strings.HasSuffix(e.Error, "group node unhealthy")
+		ailments = append(ailments, Ailment{Stream: e.Stream, Cause: e.Error, Behind: behind})
+	}
+	slices.SortFunc(ailments, func(a, b Ailment) int { return cmp.Compare(a.Stream, b.Stream) })
+	return ailments
+}
+
+// Rebuild restarts the embedded server with no replicas but the bulky ones that
+// are not ailing. The other servers must be able to do without them.
+func (n *NATS) Rebuild(ailments []Ailment) error {
+	e := n.embedded
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	files := e.cfg.Files()
+	files.Bulky = func(stream string) bool {
+		return e.cfg.Files().IsBulky(stream) && !slices.ContainsFunc(ailments, func(a Ailment) bool { return a.Stream == stream })
+	}
+	e.current.Load().end()
+	if err := files.Discard(); err != nil {
+		return err
+	}
+	return e.start()
+}
