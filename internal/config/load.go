@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func layer(path string, flags map[string]*pflag.Flag) (*viper.Viper, error) {
 	}
 	// Under AutomaticEnv an unrelated GEMINGA_NODE would hide the whole node section.
 	for _, k := range rootKey().descendants() {
-		if !k.isSection() {
+		if !k.isSection() && override(k.path()) != "" {
 			v.MustBindEnv(k.path(), variable(k.path()))
 		}
 	}
@@ -51,6 +52,19 @@ func layer(path string, flags map[string]*pflag.Flag) (*viper.Viper, error) {
 		}
 	}
 	return v, nil
+}
+
+// override returns what the environment says of a setting, or "". Kubernetes tells
+// each pod of a Service named geminga-cluster as GEMINGA_CLUSTER_PORT=tcp://10.0.0.1:7650,
+// which no one meant as a setting.
+func override(setting string) string {
+	name := variable(setting)
+	value := os.Getenv(name)
+	protocol, address, _ := strings.Cut(value, "://")
+	if _, err := netip.ParseAddrPort(address); err == nil && strings.HasSuffix(name, "_PORT") && slices.Contains([]string{"tcp", "udp", "sctp"}, protocol) {
+		return ""
+	}
+	return value
 }
 
 func decode(v *viper.Viper) (Config, error) {
@@ -82,7 +96,7 @@ func withSource(err error, v *viper.Viper, path string, flags map[string]*pflag.
 	switch {
 	case flags[setting] != nil:
 		return fmt.Errorf("--%s: %w", flags[setting].Name, err)
-	case os.Getenv(variable(setting)) != "":
+	case override(setting) != "":
 		return fmt.Errorf("%s: %w", variable(setting), err)
 	case v.InConfig(setting):
 		return fmt.Errorf("%s: %w", path, err)

@@ -137,6 +137,45 @@ func TestVariables(t *testing.T) {
 	require.Equal(t, want, mustLoad(t, "namespaces: [{name: re/placed}]"))
 }
 
+func TestKubernetesServiceLinksAreNoSettings(t *testing.T) {
+	isolate(t)
+	for name, value := range map[string]string{
+		"GEMINGA_SERVICE_HOST":       "10.0.0.2",
+		"GEMINGA_SERVICE_PORT":       "6650",
+		"GEMINGA_PORT":               "tcp://10.0.0.2:6650",
+		"GEMINGA_PORT_6650_TCP_ADDR": "10.0.0.2",
+		"GEMINGA_CLUSTER_PORT":       "tcp://10.0.0.1:7650",
+		"GEMINGA_CLUSTER_ACTOR_PORT": "udp://[fd00::1]:7651",
+	} {
+		t.Setenv(name, value)
+	}
+	want := Default()
+	want.Cluster.Port = 7000
+	require.Equal(t, want, mustLoad(t, "cluster: {port: 7000}"))
+
+	_, err := load(t, "cluster: {port: x}")
+	require.ErrorContains(t, err, `geminga.yaml: cluster.port is "x"`, "the variable is not to blame")
+}
+
+func TestWhatOnlyResemblesAServiceLinkIsRefused(t *testing.T) {
+	isolate(t)
+	for _, mistake := range []string{
+		"GEMINGA_CLUSTER_PORT=10.0.0.1:7650",
+		"GEMINGA_CLUSTER_PORT=tcp://7650",
+		"GEMINGA_CLUSTER_PORT=tcp://n1:7650",
+		"GEMINGA_CLUSTER_PORT=nats://10.0.0.1:7650",
+		"GEMINGA_LISTEN_PULSAR=tcp://10.0.0.1:6650",
+	} {
+		t.Run(mistake, func(t *testing.T) {
+			name, value, _ := strings.Cut(mistake, "=")
+			t.Setenv(name, value)
+			_, err := Load("", nil)
+			require.ErrorContains(t, err, name+": ")
+			require.ErrorContains(t, err, value)
+		})
+	}
+}
+
 func TestFlags(t *testing.T) {
 	isolate(t)
 	want := Default()
