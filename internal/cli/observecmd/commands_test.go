@@ -2,6 +2,7 @@ package observecmd_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/observecmd"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
@@ -33,11 +35,15 @@ func backlogged(t *testing.T) *rig.Node {
 }
 
 func run(t *testing.T, node *rig.Node, args ...string) (cli.Status, string) {
+	return runAt(t, node.AdminURL, args...)
+}
+
+func runAt(t *testing.T, adminURL string, args ...string) (cli.Status, string) {
 	var out strings.Builder
 	root := &cobra.Command{Use: "geminga"}
-	root.AddCommand(observecmd.NewExplain(), observecmd.NewTop())
+	root.AddCommand(observecmd.NewExplain(), observecmd.NewTop(), observecmd.NewReady())
 	rest.AddFlags(root)
-	root.SetArgs(append(args, "--admin-url", node.AdminURL))
+	root.SetArgs(append(args, "--admin-url", adminURL))
 	root.SetOut(&out)
 	root.SetErr(&out)
 	return cli.Execute(t.Context(), root), out.String()
@@ -82,4 +88,16 @@ func TestFailuresHaveTheirStatus(t *testing.T) {
 	check(cli.BadUsage, "subscription", "explain", "orders")
 	check(cli.BadUsage, "at least 100ms", "top", "--interval", "0s")
 	check(cli.BadUsage, "1 to 1000", "top", "--rows", "-1")
+}
+
+func TestReadyTellsANodeThatServesFromOneThatStarts(t *testing.T) {
+	status, out := run(t, rig.Start(t), "ready")
+	require.Equal(t, cli.OK, status, out)
+	require.Equal(t, "ready\n", out)
+
+	starting := httptest.NewServer(http.HandlerFunc(admin.Starting))
+	defer starting.Close()
+	status, out = runAt(t, starting.URL, "ready")
+	require.Equal(t, cli.Unavailable, status, out)
+	require.Contains(t, out, "the node is starting")
 }

@@ -1,3 +1,3 @@
-// Package observecmd holds the commands that watch a cluster: explain and top.
+// Package observecmd holds the commands that watch a cluster: explain, top and ready.
 // It is a part of the command line and no API.
 package observecmd
