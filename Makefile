@@ -15,7 +15,7 @@ PROCESS_TEST := $(GO) test -tags process -count=1
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help run build node test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo demo conformance lint generate bench clean
+.PHONY: help run build node dist test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +28,12 @@ build: node ## Build bin/geminga-node and bin/geminga
 
 node:
 	$(GO_BUILD) -o bin/geminga-node ./cmd/node
+
+# Only the command line sets these, since environments often have a VERSION of their own.
+VERSION   :=
+PLATFORMS :=
+dist: ## Build the release archives in dist; PLATFORMS=linux/amd64 picks some, VERSION names them
+	CGO_ENABLED=0 $(GO) run -trimpath ./internal/dist -version '$(VERSION)' $(PLATFORMS)
 
 test: ## Run the quick tests, which need only Go
 	$(GO) test ./...
@@ -69,6 +75,9 @@ test-console: ## Test the web console in Chromium; CHROMIUM names one that is no
 
 test-demo: ## Run a short demo, and check its totals
 	$(PROCESS_TEST) ./test/demo/...
+
+test-release: ## Use this machine's archive, go install and the Go API from outside the checkout
+	$(PROCESS_TEST) -timeout 20m ./test/release/...
 
 demo: ## Run the order pipeline on three nodes, kill one, and count; ARGS=-stay keeps them running
 	CGO_ENABLED=0 $(GO) run -trimpath ./test/demo $(ARGS)
