@@ -2,7 +2,6 @@ package dispatchers
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -166,48 +165,4 @@ func (a *dispatcher) feed(now time.Time) {
 		}
 	}
 	a.settle()
-}
-
-func (a *dispatcher) read(from entry.Position) {
-	if a.reading {
-		return
-	}
-	if from != a.readEnd {
-		a.readBytes = 0
-	}
-	a.reading, a.readBytes = true, min(max(2*a.readBytes, minReadBytes), maxReadBytes)
-	end, size := a.core.extent.Ledgers.End, a.readBytes
-	kit.Go(a.host, func(ctx context.Context) ([]entry.Entry, error) {
-		return a.cfg.Reader.Read(ctx, from, end, size)
-	}, func(entries []entry.Entry, err error) {
-		if a.awaitsArchive(err, a.readAgain) {
-			a.unreadable = true
-			return
-		}
-		a.unreadable = false
-		// An entry can be acked and trimmed while it is read, but not otherwise go.
-		if err == nil && (len(entries) == 0 || entries[0].Position != from) && !a.core.progress.Acked(from) {
-			err = fmt.Errorf("entry %d is unacked, and missing from the journal", from)
-		}
-		if err != nil {
-			panic(err)
-		}
-		a.reading, a.readEnd = false, from+entry.Position(len(entries))
-		// A busy cache may have dropped them again already.
-		a.core.offer(entries, time.Now())
-		a.dispatch()
-	})
-}
-
-func (a *dispatcher) readDelays(from persistence.Delay, upTo int64) {
-	kit.Go(a.host, func(context.Context) (delayPage, error) {
-		due, next, err := a.cfg.Reader.Delays(from, upTo, maxDelayRows)
-		return delayPage{due, next}, err
-	}, func(page delayPage, err error) {
-		if err != nil {
-			panic(err)
-		}
-		a.core.delaysRead(page)
-		a.settle()
-	})
 }

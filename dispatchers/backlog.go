@@ -1,18 +1,13 @@
 package dispatchers
 
 import (
-	"context"
-	"math"
 	"slices"
 	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/cursors"
 	"github.com/geminga-mq/geminga/internal/entry"
-	"github.com/geminga-mq/geminga/internal/fault"
-	"github.com/geminga-mq/geminga/persistence"
 )
 
 // Unacked asks for the Place of the unacked entry that has After others before it.
@@ -83,46 +78,4 @@ func (d *core) discard(end entry.Position, spared *roaring64.Bitmap) {
 	for it := rest.Iterator(); it.HasNext(); {
 		d.ack(entry.Position(it.Next()), nil)
 	}
-}
-
-func (a *dispatcher) discard(msg Discard, sender kit.PID) {
-	end, _ := a.core.extent.Ledgers.Resolve(msg.Before)
-	end = min(end, a.core.extent.Stable())
-	seeks := a.core.seeks
-	finish := func(spared *roaring64.Bitmap, err error) {
-		if err != nil {
-			a.host.Send(sender, fault.From(err))
-			return
-		}
-		// A seek that has come since would have undone it.
-		if seeks == a.core.seeks && !a.core.outdated(msg.AsOf) {
-			a.core.progress.AddPending(spared) // An abort must bring them back.
-			a.core.discard(end, spared)
-		}
-		a.core.outbox.confirm(kit.Letter{To: sender, Message: kit.Done{}})
-		a.settle()
-	}
-	if msg.SpareFrom == 0 {
-		finish(roaring64.New(), nil)
-		return
-	}
-	kit.Go(a.host, func(ctx context.Context) (*roaring64.Bitmap, error) {
-		return dueFrom(ctx, a.cfg.Reader, msg.SpareFrom)
-	}, finish)
-}
-
-// dueFrom returns the positions of the delayed entries that are due at a time or later.
-func dueFrom(ctx context.Context, reader *persistence.Reader, at int64) (*roaring64.Bitmap, error) {
-	positions := roaring64.New()
-	for from := (persistence.Delay{Due: at}); ctx.Err() == nil; {
-		rows, next, err := reader.Delays(from, math.MaxInt64, maxDelayRows)
-		for _, row := range rows {
-			positions.Add(uint64(row.Position))
-			from = persistence.Delay{Due: row.Due, Position: row.Position + 1}
-		}
-		if err != nil || next == 0 {
-			return positions, err
-		}
-	}
-	return nil, ctx.Err()
 }

@@ -1,13 +1,11 @@
 package dispatchers
 
 import (
-	"context"
 	"sort"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/compaction"
 	"github.com/geminga-mq/geminga/internal/entry"
 )
@@ -169,21 +167,4 @@ func (d *core) passGaps() {
 		v.thinned.Remove(uint64(p))
 		delete(v.slots, p)
 	}
-}
-
-func (a *dispatcher) readView(from entry.Position) {
-	if a.reading {
-		return
-	}
-	a.reading = true
-	v := a.core.view
-	kit.Go(a.host, func(ctx context.Context) (compaction.Page, error) {
-		return compaction.Read(ctx, a.cfg.Reader, from, v.End, maxReadBytes/4)
-	}, func(page compaction.Page, err error) {
-		if err != nil {
-			panic(err)
-		}
-		a.reading, v.page = false, page
-		a.dispatch()
-	})
 }

@@ -84,6 +84,18 @@ func newCore(settings Settings, sub Subscription, self kit.PID, extent Extent, s
 	return d
 }
 
+// configure takes the subscription's settings after a change of its policies.
+func (d *core) configure(s Settings) {
+	d.Settings, d.throttled = s, false
+	if !d.mode.Type.Concurrent() {
+		return
+	}
+	for _, c := range d.consumers {
+		c.maxUnacked = s.MaxUnackedPerConsumer
+		d.count(c, 0)
+	}
+}
+
 // volatile reports whether entries that no one can take at once are dropped.
 func (d *core) volatile() bool { return d.sub.Topic.Domain == names.NonPersistent }
 

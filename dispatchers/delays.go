@@ -1,12 +1,12 @@
 package dispatchers
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -76,11 +76,7 @@ func (t *delays) mayHold(due int64) bool {
 	return !t.held.IsEmpty() && t.from.Due <= due && (t.reading || t.next != 0 && t.next <= due)
 }
 
-func (t *delays) expect(due int64) {
-	if due != 0 {
-		t.next = min(cmp.Or(t.next, due), due)
-	}
-}
+func (t *delays) expect(due int64) { t.next = millis.Earlier(t.next, due) }
 
 func (t *delays) idle() bool { return t.reading || t.next == 0 || t.held.IsEmpty() }
 

@@ -47,7 +47,6 @@ type Diagnosis struct {
 	Txn txn.ID
 	// Limit is the unacked limit that is reached.
 	Limit  int64
-	Type   Type
 	Oldest []Outstanding
 	Census Census
 	// Strip is the cursor from a little before its first unacked entry to the topic's end.
@@ -74,9 +73,6 @@ func (d *core) diagnose(entries int, now time.Time) Diagnosis {
 		found.Oldest = append(found.Oldest, Outstanding{
 			ID: ledgers.ID(p), Left: d.progress.Left(p), Holder: d.holderOf(p).describe(now), Redeliveries: d.progress.Redeliveries(p),
 		})
-	}
-	if len(d.consumers) > 0 {
-		found.Type = d.mode.Type
 	}
 	var culprit *consumer
 	found.Cause, culprit = d.cause(&found, now)

@@ -3,7 +3,11 @@
 //
 // The core decides who gets what. It holds positions only: the actor fetches the
 // entry that the core wants next, from the node's cache or the disk, and offers
-// it. messages.go lists what the actor takes and sends.
+// it. The actor is in the files actor*.go; all others have no clock, lock or
+// goroutine.
+//
+// Start at dispatcher.handle, which lists every message. A delivery goes through
+// deliver.go, an ack through acks.go, and both leave by outbox.go.
 //
 // # Promises
 //

@@ -1,13 +1,10 @@
 package dispatchers
 
 import (
-	"context"
-	"math"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -60,35 +57,4 @@ func (d *core) foreseen(f forecast, now time.Time) {
 		t.held.Or(f.positions)
 		d.unsorted.edit().AndNot(f.positions)
 	}
-}
-
-func (a *dispatcher) foresee(from persistence.Delay) {
-	kit.Go(a.host, func(context.Context) (forecast, error) { return readForecast(a.cfg.Reader, from) }, func(f forecast, err error) {
-		if err != nil {
-			panic(err)
-		}
-		if a.core.foreseen(f, time.Now()); f.next != nil {
-			a.foresee(*f.next)
-		}
-		a.settle()
-	})
-}
-
-func readForecast(reader *persistence.Reader, from persistence.Delay) (forecast, error) {
-	f := forecast{positions: roaring64.New()}
-	for page := range foresightPages {
-		rows, next, err := reader.Delays(from, math.MaxInt64, maxDelayRows)
-		if page == 0 && len(rows) > 0 {
-			f.from = rows[0].Due
-		}
-		for _, row := range rows {
-			f.positions.Add(uint64(row.Position))
-			from = persistence.Delay{Due: row.Due, Position: row.Position + 1}
-		}
-		if err != nil || next == 0 {
-			return f, err
-		}
-	}
-	f.next = &from
-	return f, nil
 }

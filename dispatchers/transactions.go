@@ -10,8 +10,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/txn"
 )
 
-// MaxPendingAcks is the most entries of a subscription that transactions can hold.
-const MaxPendingAcks = 500_000
+// maxPendingAcks is the most entries of a subscription that transactions can hold.
+const maxPendingAcks = 500_000
 
 // Enlist comes from the topic, and lets a transaction ack.
 type Enlist struct{ Txn txn.ID }
@@ -31,9 +31,8 @@ type Concluded struct {
 
 // An OpenTxn is a transaction that has entries on a topic, and no outcome there yet.
 type OpenTxn struct {
-	Txn      txn.ID
-	First    entry.Position
-	Deadline int64 // Unix milliseconds
+	Txn   txn.ID
+	First entry.Position
 }
 
 // Stable returns the end of what may be read: the first entry of the oldest open
@@ -90,8 +89,8 @@ func (d *core) hold(ack Ack, p entry.Position, stored bool) *fault.Error {
 		return refuse(fault.TxnNotFound, "it has ended, or the subscription was not added to it; use a new transaction")
 	case !stored || d.progress.Conflicts(pending) || verdict != nil && verdict.Position == p:
 		return refuse(fault.TxnConflict, "the message is acked already, or an ack of it is pending; abort the transaction")
-	case d.progress.PendingEntries() >= MaxPendingAcks:
-		return refuse(fault.NotAllowed, "the subscription has the limit of %d pending acks; end transactions sooner", MaxPendingAcks)
+	case d.progress.PendingEntries() >= maxPendingAcks:
+		return refuse(fault.NotAllowed, "the subscription has the limit of %d pending acks; end transactions sooner", maxPendingAcks)
 	}
 	d.progress.Hold(pending)
 	// The entry keeps its key with its consumer, but must not stop that one at its

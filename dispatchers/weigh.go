@@ -3,10 +3,8 @@ package dispatchers
 import (
 	"context"
 
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/cursors"
 	"github.com/geminga-mq/geminga/internal/entry"
-	"github.com/geminga-mq/geminga/internal/fault"
 )
 
 // Weigh asks for the backlog's Weight, for which about MaxBytes may be read.
@@ -33,19 +31,6 @@ func (w Weight) Scale(n int64) int64 {
 
 // A scanner is persistence.Reader's Scan.
 type scanner func(ctx context.Context, from, end entry.Position, visit func([]entry.Entry) bool) error
-
-func (a *dispatcher) weigh(msg Weigh, sender kit.PID) {
-	progress, ledgers := a.core.progress.Clone(), a.core.extent.Ledgers
-	kit.Go(a.host, func(ctx context.Context) (Weight, error) {
-		return weigh(ctx, a.cfg.Reader.Scan, progress, ledgers, msg.MaxBytes)
-	}, func(w Weight, err error) {
-		if err != nil {
-			a.host.Send(sender, fault.From(err))
-			return
-		}
-		a.host.Send(sender, w)
-	})
-}
 
 func weigh(ctx context.Context, scan scanner, p *cursors.Progress, ledgers entry.Ledgers, budget int64) (Weight, error) {
 	w, next := Weight{First: entry.Earliest, Last: entry.Earliest}, p.Floor()

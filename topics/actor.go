@@ -8,6 +8,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/compaction"
+	"github.com/geminga-mq/geminga/internal/idlers"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/throttle"
@@ -27,7 +28,7 @@ type Config struct {
 	// Group returns the node's limiters for a resource group.
 	Group func(name string) *throttle.Group
 	// Idlers, if not nil, are the node's.
-	Idlers *Idlers
+	Idlers *idlers.Bench
 	// Forget removes a deleted topic from the catalog. It may wait.
 	Forget func(context.Context, names.Ref) error
 	// Disowned returns the transactions that their coordinators have finished with. It may wait.
@@ -62,7 +63,7 @@ type topic struct {
 
 func (a *topic) Start(h *kit.Host) {
 	a.host, a.settle = h, h.Coalesce(a.flush)
-	a.alarm, a.idling.seat.topic = h.NewAlarm(a.settle), h.Self()
+	a.alarm, a.idling.seat.Topic = h.NewAlarm(a.settle), h.Self()
 	a.reader = a.cfg.Journal.Reader(a.cfg.Ref.Key)
 	if a.cfg.Ref.Name.Domain == names.NonPersistent {
 		// With no counter on disk, the clock keeps ids growing across restarts.
@@ -87,12 +88,12 @@ func (a *topic) recover(ctx context.Context) (*state, error) {
 
 func (a *topic) begin(s *state, nextLedger func() int64) {
 	a.core = newCore(a.cfg.Settings, a.cfg.Ref, a.cfg.Bundle, s, nextLedger, time.Now())
-	a.follow()
+	a.followPolicies()
 	a.settle()
 }
 
 func (a *topic) Receive(msg any) {
-	a.follow()
+	a.followPolicies()
 	if _, large := msg.(compaction.Step); large { // It may fill a frame by itself.
 		a.flush()
 		defer a.flush()
@@ -107,7 +108,7 @@ func (a *topic) Receive(msg any) {
 
 // flush commits all that has come since the last flush as one write.
 func (a *topic) flush() {
-	a.follow()
+	a.followPolicies()
 	a.core.tick(time.Now())
 	// Effects go first: a cursor must be stopped before its stream is erased.
 	a.perform()
@@ -128,6 +129,23 @@ func (a *topic) flush() {
 		a.alarm.Set(at)
 	}
 	a.reseat(a.core.idleSince())
+}
+
+// followPolicies gives the core its policies, if they have changed. It runs before each
+// message, so that whoever has seen a change is served under it.
+func (a *topic) followPolicies() {
+	if a.cfg.Policies == nil {
+		return
+	}
+	set, changed := a.cfg.Policies()
+	if !changed {
+		return
+	}
+	if a.core.rates.group = nil; policy.ResourceGroup.In(set) != "" {
+		a.core.rates.group = a.cfg.Group(policy.ResourceGroup.In(set))
+	}
+	a.core.govern(set, time.Now())
+	a.core.replicate()
 }
 
 func (a *topic) Stop() {

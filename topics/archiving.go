@@ -7,6 +7,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
@@ -151,7 +152,7 @@ func (t *core) evictionDue() (i int, at int64) {
 
 func (t *core) archiveDue() int64 {
 	_, at := t.evictionDue()
-	return earlier(at, t.uploadDue())
+	return millis.Earlier(at, t.uploadDue())
 }
 
 func (t *core) archiveIfDue() {
@@ -198,7 +199,7 @@ func (t *core) uploaded(u uploaded) {
 func (t *core) uploadFailed(cause error) {
 	now := t.now.UnixMilli()
 	t.changeArchiving(func(a *records.Archiving) {
-		a.Failure, a.FailingSince = cause.Error(), earlier(a.FailingSince, now)
+		a.Failure, a.FailingSince = cause.Error(), millis.Earlier(a.FailingSince, now)
 		a.RetryAt = now + min(max(now-a.FailingSince, t.SweepInterval.Milliseconds(), 1), maxArchivePause.Milliseconds())
 	})
 }

@@ -3,7 +3,6 @@ package topics
 import (
 	"slices"
 
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/compaction"
 	"github.com/geminga-mq/geminga/internal/entry"
@@ -89,23 +88,6 @@ func (t *core) joining(sub *subscription, c dispatchers.Consumer) dispatchers.Jo
 		return dispatchers.Join{Consumer: c}
 	}
 	return dispatchers.Join{Consumer: c, View: sub.view}
-}
-
-// lastInView answers a compacted consumer's Last, and reports whether the last
-// entry that it will be sent is one of the view. The topic's own last may have
-// been dropped, and a reader would wait for it for ever.
-func (t *core) lastInView(msg Last, sender kit.PID) bool {
-	sub, end := t.subscriptions.byName[msg.Subscription], readableEnd(t.durable.Extent)
-	if !msg.Compacted || sub == nil || sub.view == nil || !t.durable.compacted.exists || end > max(sub.view.End, t.durable.Ledgers.First()) {
-		return false
-	}
-	whole, c := t.durable.Ledgers.Whole(), t.durable.compacted
-	tail := Tail{ID: entry.Earliest, MarkDelete: t.tail(sub.name).MarkDelete, SoughtEnd: sub.soughtTo != nil && *sub.soughtTo >= c.End}
-	if c.End > 0 {
-		tail.ID, tail.BatchSize = whole.ID(c.End-1), c.LastBatchSize
-	}
-	t.send(sender, tail)
-	return true
 }
 
 // ledgersOf returns the ledgers in which a subscription can have its place.

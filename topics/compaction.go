@@ -28,8 +28,6 @@ type CompactionStats struct {
 	// Horizon is the last entry that the view stands for.
 	Horizon       entry.ID
 	Entries, Size int64
-	// Behind is the size of the entries after it.
-	Behind int64
 }
 
 // compactorTasks numbers the tasks, since only the answer to the last one counts.
@@ -166,6 +164,6 @@ func (t *core) compactionStats() *CompactionStats {
 		return nil
 	}
 	return &CompactionStats{
-		Running: c.running, Failure: c.failure, Horizon: t.index.Before(c.Horizon), Entries: c.Entries, Size: c.Size, Behind: c.behind,
+		Running: c.running, Failure: c.failure, Horizon: t.index.Before(c.Horizon), Entries: c.Entries, Size: c.Size,
 	}
 }

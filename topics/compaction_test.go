@@ -69,7 +69,8 @@ func TestAFailedRunIsReportedAndTriedAgainLater(t *testing.T) {
 	c.store(2)
 	c.stepped(compaction.Step{Serial: c.after(0)[0].Serial, Done: true, Failure: "the disk is damaged"})
 	require.Empty(t, c.after(compactionRetry-time.Millisecond))
-	require.Equal(t, &CompactionStats{Failure: "the disk is damaged", Horizon: entry.ID{Ledger: 1, Entry: -1}, Behind: 20}, c.stats().Compaction)
+	require.Equal(t, &CompactionStats{Failure: "the disk is damaged", Horizon: entry.ID{Ledger: 1, Entry: -1}}, c.stats().Compaction)
+	require.EqualValues(t, 20, c.uncompacted())
 	require.Len(t, c.after(time.Millisecond), 1)
 	require.Empty(t, c.stats().Compaction.Failure)
 }

@@ -104,7 +104,7 @@ func (t *core) handle(msg any, sender kit.PID, now time.Time) {
 	t.now = now
 	switch msg := msg.(type) {
 	case Publish:
-		t.meterIn(msg)
+		t.publishOrHold(msg)
 	case cursors.Advanced:
 		t.advanced(msg)
 	case dispatchers.Left:

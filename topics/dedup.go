@@ -5,15 +5,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
 const (
-	// MarkLife is how long deduplication remembers a producer that has left.
-	MarkLife = 6 * time.Hour
-	// MaxMarks is the most producer names that it remembers for one topic. Past
+	// markLife is how long deduplication remembers a producer that has left.
+	markLife = 6 * time.Hour
+	// maxMarks is the most producer names that it remembers for one topic. Past
 	// it, the tenth that was used longest ago goes early.
-	MaxMarks = 100_000
+	maxMarks = 100_000
 	// markSlack lets marks expire in groups.
 	markSlack = 10 * time.Minute
 )
@@ -45,23 +46,23 @@ func (t *core) mark(p *producer, sequence int64) {
 // addMark is setMark for a name that may be new.
 func (t *core) addMark(name string, sequence int64) {
 	t.setMark(name, sequence)
-	if len(t.marks) > MaxMarks {
+	if len(t.marks) > maxMarks {
 		used := make([]int64, 0, len(t.marks))
 		for _, m := range t.marks {
 			used = append(used, m.Used)
 		}
 		slices.Sort(used)
-		t.expireMarks(min(used[MaxMarks/10]+1, t.now.UnixMilli()))
+		t.expireMarks(min(used[maxMarks/10]+1, t.now.UnixMilli()))
 	}
 }
 
 func (t *core) setMark(name string, sequence int64) {
 	m := &records.ProducerMark{Producer: name, Sequence: sequence, Used: t.now.UnixMilli()}
 	t.record(&records.TopicEvent{Event: &records.TopicEvent_Marked{Marked: m}})
-	t.oldestMark = earlier(t.oldestMark, m.Used)
+	t.oldestMark = millis.Earlier(t.oldestMark, m.Used)
 }
 
-// renewMark makes MarkLife count from now, for a producer that is leaving.
+// renewMark makes markLife count from now, for a producer that is leaving.
 func (t *core) renewMark(p *producer) {
 	if m := t.marks[p.Client.Name]; m != nil && t.Deduplication && m.Used < t.now.UnixMilli() {
 		t.setMark(m.Producer, m.Sequence)
@@ -82,7 +83,7 @@ func (t *core) marksDue() int64 {
 	if t.oldestMark == 0 {
 		return 0
 	}
-	return t.oldestMark + (MarkLife + markSlack).Milliseconds()
+	return t.oldestMark + (markLife + markSlack).Milliseconds()
 }
 
 // expireMarks spares the producers that are attached.
@@ -98,7 +99,7 @@ func (t *core) expireMarks(before int64) {
 
 func (t *core) findOldestMark() (oldest int64) {
 	for _, m := range t.marks {
-		oldest = earlier(oldest, m.Used)
+		oldest = millis.Earlier(oldest, m.Used)
 	}
 	return oldest
 }

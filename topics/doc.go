@@ -4,7 +4,11 @@
 // The core changes its state at once and gathers the events into a write. What
 // it has to say waits until that write, and so every earlier one, is durable.
 // The actor commits the writes, performs the effects, and supervises a cursor
-// and a dispatcher for each subscription. messages.go lists what it takes.
+// and a dispatcher for each subscription. It is in the files actor*.go;
+// all others have no clock, lock or goroutine.
+//
+// Start at core.handle, which lists every message. A send goes through publish.go
+// and write.go, and state.go is what is stored.
 //
 // # Promises
 //

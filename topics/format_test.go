@@ -60,7 +60,7 @@ func storeEverything(t *testing.T) *rig {
 	tell(Publish{Session: producer, Sends: sends})
 	tell(CreateSubscription{NewSubscription{Name: "s", Durable: true, Start: entry.ID{Ledger: 2}, Properties: map[string]string{"k": "v"}}})
 	tell(Unsubscribe{Subscription: "gone"})
-	r.now = r.now.Add(2 * MarkLife)
+	r.now = r.now.Add(2 * markLife)
 	tell(Last{})
 	tell(Terminate{})
 	tell(Delete{})

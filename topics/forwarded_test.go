@@ -53,7 +53,7 @@ func TestATopicTakesEachForwardedEntryOnce(t *testing.T) {
 	r.disk.history = persistence.History{Snapshot: r.replayed().snapshot()}
 
 	// Marks outlive those of deduplication.
-	r.now = r.now.Add(10 * MarkLife)
+	r.now = r.now.Add(10 * markLife)
 	r.start()
 	offer(1, 6)
 	require.Equal(t, 4, stored())

@@ -36,7 +36,7 @@ func TestMaxProducers(t *testing.T) {
 
 func TestMaxSubscriptions(t *testing.T) {
 	c := startedCore(t)
-	for i := range MaxSubscriptions {
+	for i := range maxSubscriptions {
 		require.Nil(t, c.create(NewSubscription{Name: strconv.Itoa(i), Durable: i%2 == 0}))
 	}
 	require.ErrorIs(t, c.create(NewSubscription{Name: "more"}), fault.NotAllowed)
@@ -45,16 +45,16 @@ func TestMaxSubscriptions(t *testing.T) {
 func TestMaxMarksDropsTheOldestButNotTheAttached(t *testing.T) {
 	c := startedCore(t)
 	c.Deduplication = true
-	for i := range MaxMarks {
+	for i := range maxMarks {
 		name := strconv.Itoa(i)
 		c.marks[name] = &records.ProducerMark{Producer: name, Used: epoch.UnixMilli() + int64(i)}
 	}
 	c.attach(numbered(0))
-	newcomer := numbered(MaxMarks)
+	newcomer := numbered(maxMarks)
 	c.attach(newcomer)
 	c.handle(Publish{Session: newcomer.Session, Sends: []Send{{}}}, kit.PID{}, epoch.Add(time.Hour))
 
-	require.Equal(t, MaxMarks-MaxMarks/10+1, len(c.marks))
+	require.Equal(t, maxMarks-maxMarks/10+1, len(c.marks))
 	require.NotNil(t, c.marks["0"])
 	require.Nil(t, c.marks["1"])
 	require.NotNil(t, c.marks[newcomer.Client.Name])

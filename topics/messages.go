@@ -114,6 +114,16 @@ type Unsubscribe struct {
 	Force        bool
 }
 
+// Label replaces a subscription's properties. It is answered with kit.Done.
+type Label struct {
+	Subscription string
+	Properties   map[string]string
+}
+
+// Shed closes the open ledger, and drops those that every subscription has passed,
+// whatever the retention. It is answered with kit.Done.
+type Shed struct{}
+
 // Seek ends a subscription's consumers and makes the first stored entry at or
 // after To its next. If that is To itself, Left may name the messages wanted.
 type Seek struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/session"
 )
 
@@ -78,7 +79,7 @@ func (m *model) observe(observed any) {
 		m.answered(e.replyTo)
 	case halt:
 		require.NotNil(m.t, m.rest)
-		require.Equal(m.t, fromMillis(m.rest.Until), m.disk.due)
+		require.Equal(m.t, millis.Time(m.rest.Until), m.disk.due)
 		m.answered(e.replyTo)
 	}
 }

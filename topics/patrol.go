@@ -1,21 +1,15 @@
 package topics
 
 import (
-	"context"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/policy"
 )
-
-// maxDiscard bounds the wait for dispatchers, since a cursor may be parked.
-const maxDiscard = 10 * time.Second
 
 // backlogLimits are the policies that a patrol enforces.
 type backlogLimits struct {
@@ -103,16 +97,6 @@ func (t *core) patrolled() []*subscription {
 	return slices.DeleteFunc(slices.Clone(t.subscriptions.list), func(sub *subscription) bool { return !sub.durable || !sub.heard })
 }
 
-// A discard has dispatchers ack entries, and is answered with core.discarded.
-type discard struct{ orders []order }
-
-type order struct {
-	subscription uint64
-	dispatchers.Discard
-}
-
-func (discard) isEffect() {}
-
 func (t *core) surveyed(s survey, found findings, now time.Time) {
 	p := &t.patrol
 	if t.now = now; s.backlogLimits != p.backlogLimits || t.retirement != nil {
@@ -149,7 +133,7 @@ func (t *core) surveyed(s survey, found findings, now time.Time) {
 func (t *core) discarded(all bool) {
 	p := &t.patrol
 	if p.busy = false; !all {
-		p.due = earlier(p.due, p.last.UnixMilli())
+		p.due = millis.Earlier(p.due, p.last.UnixMilli())
 	}
 }
 
@@ -161,47 +145,4 @@ func (t *core) overQuota() *fault.Error {
 		return p.over
 	}
 	return fault.New(fault.Unavailable, "its backlog is being measured; try again")
-}
-
-func (a *topic) survey(s survey) {
-	archived := a.core.archiving.GetEvicted() > uint64(s.floor)
-	kit.Go(a.host, func(ctx context.Context) (findings, error) {
-		if archived {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, maxArchivedSurvey)
-			defer cancel()
-		}
-		return s.run(ctx, a.reader)
-	}, func(found findings, err error) {
-		if err != nil {
-			// The policies wait, and the topic's clients go on.
-			a.host.Log().Error("the backlog cannot be measured", "cause", err)
-			found = findings{due: s.now}
-		}
-		a.follow()
-		a.core.surveyed(s, found, time.Now())
-		a.settle()
-	})
-}
-
-func (a *topic) discard(orders []order) {
-	targets := make([]kit.PID, len(orders))
-	for i, o := range orders {
-		targets[i] = a.dispatcher(o.subscription)
-	}
-	kit.Go(a.host, func(ctx context.Context) (kit.Done, error) {
-		ctx, cancel := context.WithTimeout(ctx, maxDiscard)
-		defer cancel()
-		var asking errgroup.Group
-		for i, o := range orders {
-			asking.Go(func() error {
-				_, err := kit.Ask[kit.Done](ctx, a.host.System(), targets[i], o.Discard)
-				return err
-			})
-		}
-		return kit.Done{}, asking.Wait()
-	}, func(_ kit.Done, err error) {
-		a.core.discarded(err == nil)
-		a.settle()
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/session"
@@ -106,7 +107,7 @@ func (g *governed) run(job any) (discarding bool) {
 func (g *governed) sleep(d time.Duration) []any {
 	var sent []any
 	for until := g.now.Add(d); ; sent = append(sent, g.sent...) {
-		at := fromMillis(g.restsTil)
+		at := millis.Time(g.restsTil)
 		if g.sent = nil; g.core != nil {
 			at = g.core.wakeAt()
 		}

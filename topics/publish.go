@@ -6,6 +6,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
@@ -74,7 +75,7 @@ func (t *core) add(s *Send, run *records.Appended) entry.ID {
 	run.Entries++
 	run.Size += int64(len(e.Data))
 	run.LatestPublish = max(run.LatestPublish, e.PublishTime)
-	run.EarliestDue = earlier(run.EarliestDue, e.DeliverAt)
+	run.EarliestDue = millis.Earlier(run.EarliestDue, e.DeliverAt)
 	if run.LastBatchSize = 0; e.Batch {
 		run.LastBatchSize = e.Messages
 	}

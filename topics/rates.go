@@ -94,8 +94,8 @@ func (t *core) outflow(sub *subscription) (chain throttle.Chain) {
 	return chain
 }
 
-// meterIn publishes what the rates allow now, and holds the rest.
-func (t *core) meterIn(msg Publish) {
+// publishOrHold publishes what the rates allow now, and holds the rest.
+func (t *core) publishOrHold(msg Publish) {
 	r := &t.rates
 	if len(r.inflow) == 0 && len(r.held) == 0 {
 		t.publish(msg)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
@@ -39,7 +40,7 @@ func (t *core) unretained(passed int) int {
 }
 
 // sweepBy notes that a policy gives the sweep work at a time, in Unix milliseconds.
-func (t *core) sweepBy(at int64) { t.policyDue = earlier(t.policyDue, at) }
+func (t *core) sweepBy(at int64) { t.policyDue = millis.Earlier(t.policyDue, at) }
 
 // retireUnused deletes the subscriptions, and then the topic, that have gone
 // unused for as long as the policies allow. That time counts from the first sweep

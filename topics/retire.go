@@ -7,6 +7,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
@@ -79,7 +80,7 @@ func (t *core) finishRetiring() {
 	}
 	t.trim()
 	due := t.restUntil()
-	t.next.due = new(fromMillis(due))
+	t.next.due = new(millis.Time(due))
 	if t.persistent() {
 		t.answer(t.bundle, Resting{Incarnation: t.ref.Key.Incarnation, Until: due})
 	}
@@ -96,7 +97,7 @@ func (t *core) restUntil() int64 {
 	if t.working() || unsure && len(t.ledgers) > 0 && t.ledgers[0].closed || t.policiesUnsettled(unsure) {
 		return soonest
 	}
-	if due := earlier(t.due(), earlier(t.policyDue, t.patrol.due)); due != 0 {
+	if due := millis.Earlier(t.due(), millis.Earlier(t.policyDue, t.patrol.due)); due != 0 {
 		return max(due, soonest)
 	}
 	return 0

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -69,7 +70,7 @@ func (s *state) apply(event *records.TopicEvent) {
 		l.size += e.Appended.Size
 		l.lastAppend = max(l.lastAppend, e.Appended.At)
 		l.latestPublish = max(l.latestPublish, e.Appended.LatestPublish)
-		l.earliestDue = earlier(l.earliestDue, e.Appended.EarliestDue)
+		l.earliestDue = millis.Earlier(l.earliestDue, e.Appended.EarliestDue)
 		if s.compacted.exists {
 			s.compacted.behind += e.Appended.Size
 		}
@@ -124,9 +125,6 @@ func (s *state) addLedger(l *records.Ledger) {
 		archived: l.Archived,
 	})
 }
-
-// earlier returns the earlier of two times, of which 0 means never.
-func earlier(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func (s *state) snapshot() []byte {
 	snap := &records.TopicSnapshot{

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/cursors"
 	"github.com/geminga-mq/geminga/dispatchers"
@@ -15,8 +17,8 @@ import (
 )
 
 const (
-	// MaxSubscriptions is the most that a topic can have, readers included.
-	MaxSubscriptions = 10_000
+	// maxSubscriptions is the most that a topic can have, readers included.
+	maxSubscriptions = 10_000
 	// firstVolatileID keeps the ids that are never stored apart from the others.
 	firstVolatileID = 1 << 63
 )
@@ -113,8 +115,8 @@ func (t *core) autoCreate(spec NewSubscription) *fault.Error {
 }
 
 func (t *core) create(spec NewSubscription) *fault.Error {
-	if len(t.subscriptions.list) >= MaxSubscriptions {
-		return fault.New(fault.NotAllowed, "the topic has the limit of %d subscriptions; delete some", MaxSubscriptions)
+	if len(t.subscriptions.list) >= maxSubscriptions {
+		return fault.New(fault.NotAllowed, "the topic has the limit of %d subscriptions; delete some", maxSubscriptions)
 	}
 	if err := t.limitSubscriptions(spec.Name); err != nil {
 		return err
@@ -165,6 +167,20 @@ func (t *core) unsubscribe(msg Unsubscribe, sender kit.PID) *fault.Error {
 	}
 	t.release(sub, msg.By)
 	t.drop(sub)
+	t.answer(sender, kit.Done{})
+	return nil
+}
+
+func (t *core) label(msg Label, sender kit.PID) *fault.Error {
+	sub, err := t.find(msg.Subscription)
+	if err != nil {
+		return err
+	}
+	if sub.properties = msg.Properties; sub.durable {
+		stored := proto.CloneOf(t.stored[sub.id])
+		stored.Properties = msg.Properties
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_Subscribed{Subscribed: stored}})
+	}
 	t.answer(sender, kit.Done{})
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -45,7 +46,7 @@ type shelf interface {
 func (s survey) life() int64 {
 	life := s.ttl.Milliseconds()
 	if s.age.Age > 0 && s.age.Overflow == policy.EvictBacklog {
-		return earlier(life, s.age.Age.Duration().Milliseconds())
+		return millis.Earlier(life, s.age.Age.Duration().Milliseconds())
 	}
 	return life
 }
@@ -104,7 +105,7 @@ func (s survey) expire(ctx context.Context, from shelf, found *findings) error {
 		}
 	}
 	_, delayed, err := from.Delays(persistence.Delay{Due: cutoff}, 0, 0)
-	if next = earlier(next, delayed); next != 0 {
+	if next = millis.Earlier(next, delayed); next != 0 {
 		found.due = next + min(s.life(), maxMillis-next)
 	}
 	return err
@@ -163,7 +164,7 @@ func (s survey) checkAge(ctx context.Context, from shelf, found *findings) error
 	return s.entries(ctx, from, i, 0, func(e *entry.Entry) bool {
 		since := min(max(s.ledgers[i].published(e), e.DeliverAt), maxMillis)
 		if until := since + s.age.Age.Duration().Milliseconds(); until > s.now {
-			found.due = earlier(found.due, until)
+			found.due = millis.Earlier(found.due, until)
 		} else {
 			found.over = cmp.Or(found.over, overflow(s.age, "its backlog is older than the quota of %d seconds", int64(s.age.Age)))
 		}

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -26,7 +27,7 @@ func (s fakeShelf) Scan(_ context.Context, from, end entry.Position, visit func(
 func (s fakeShelf) Delays(from persistence.Delay, _ int64, _ int) (_ []persistence.Delay, next int64, _ error) {
 	for _, e := range s {
 		if e.DeliverAt >= from.Due {
-			next = earlier(next, e.DeliverAt)
+			next = millis.Earlier(next, e.DeliverAt)
 		}
 	}
 	return nil, next, nil
@@ -76,7 +77,7 @@ func TestASurveyAgreesWithReadingEverything(t *testing.T) {
 		}
 		tooOld := stored[s.floor].PublishTime + int64(s.age.Age)*1000
 		if tooOld > s.now {
-			want.due = earlier(want.due, tooOld)
+			want.due = millis.Earlier(want.due, tooOld)
 		}
 
 		got, err := s.run(context.Background(), stored)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
@@ -30,7 +31,7 @@ func (t *core) tick(now time.Time) {
 	t.compactIfDue()
 	t.archiveIfDue()
 	if due := t.marksDue(); due != 0 && due <= now.UnixMilli() {
-		t.expireMarks(now.Add(-MarkLife).UnixMilli())
+		t.expireMarks(now.Add(-markLife).UnixMilli())
 	}
 	if !t.sweepAt.IsZero() && !t.sweepAt.After(now) || t.policyDue != 0 && t.policyDue <= now.UnixMilli() {
 		t.sweep()
@@ -49,16 +50,6 @@ func (t *core) sweep() {
 	t.retireUnused()
 }
 
-// rest stops a topic that no one wants.
-func (t *core) rest() {
-	if t.retirement == nil && t.watchesUse() {
-		t.sweep()
-	}
-	if t.retirement == nil {
-		t.retire(kit.PID{})
-	}
-}
-
 // wakeAt returns when tick next has work; zero if never.
 func (t *core) wakeAt() (first time.Time) {
 	if r := t.retirement; r != nil {
@@ -70,7 +61,7 @@ func (t *core) wakeAt() (first time.Time) {
 		}
 		return r.deadline
 	}
-	for _, at := range [...]time.Time{t.sweepAt, t.idleAt(), t.patrolAt(), t.rates.passAt(), t.rates.followAt, t.geo.farewellAt(), fromMillis(t.policyDue), fromMillis(t.due())} {
+	for _, at := range [...]time.Time{t.sweepAt, t.idleAt(), t.patrolAt(), t.rates.passAt(), t.rates.followAt, t.geo.farewellAt(), millis.Time(t.policyDue), millis.Time(t.due())} {
 		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
 			first = at
 		}
@@ -81,28 +72,7 @@ func (t *core) wakeAt() (first time.Time) {
 // due returns when the stored state next changes by itself, in Unix
 // milliseconds; 0 if never.
 func (t *core) due() int64 {
-	return earlier(earlier(t.ledgerDue(), t.marksDue()), earlier(t.inquireAt, earlier(t.compactionDue(), t.archiveDue())))
-}
-
-func fromMillis(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms)
-}
-
-// working reports whether a compaction, an upload or replication is under way.
-func (t *core) working() bool { return t.compacted.running || t.uploader.busy || t.behind() != nil }
-
-// idleAt returns when the topic is to stop its actors; zero while it has sessions or is working.
-func (t *core) idleAt() time.Time {
-	if len(t.clients) > 0 || t.working() {
-		return time.Time{}
-	}
-	if t.lastUsed.IsZero() {
-		return t.started.Add(t.IdleTimeout)
-	}
-	return t.lastUsed.Add(t.IdleTimeout)
+	return millis.Earlier(millis.Earlier(t.ledgerDue(), t.marksDue()), millis.Earlier(t.inquireAt, millis.Earlier(t.compactionDue(), t.archiveDue())))
 }
 
 func (t *core) heardFromAll() bool {
@@ -111,6 +81,12 @@ func (t *core) heardFromAll() bool {
 
 // trim drops the ledgers that are passed, and that no retention keeps.
 func (t *core) trim() { t.dropLedgers(t.unretained(t.passed())) }
+
+func (t *core) shed(sender kit.PID) {
+	t.closeLedger()
+	t.dropLedgers(t.passed())
+	t.answer(sender, kit.Done{})
+}
 
 // passed counts the closed ledgers that every subscription has passed, and no open
 // transaction or compaction holds back.

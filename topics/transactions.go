@@ -7,13 +7,14 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/txn"
 )
 
 const (
-	// MaxOpenTxns is the most transactions that one topic takes part in at once.
-	MaxOpenTxns = 10_000
+	// maxOpenTxns is the most transactions that one topic takes part in at once.
+	maxOpenTxns = 10_000
 	// inquiryPause is how long after a transaction's deadline the topic asks its
 	// coordinator about it, and the least time between two rounds of that.
 	inquiryPause = 10 * time.Second
@@ -67,8 +68,8 @@ func (t *core) enlist(msg Enlist, sender kit.PID) *fault.Error {
 		return ErrSynchronousTxn
 	case t.endings[msg.Txn] != nil:
 		return fault.New(fault.TxnEnded, "transaction %s has ended; use a new one", msg.Txn)
-	case sh == nil && len(t.txns.open) >= MaxOpenTxns:
-		return fault.New(fault.NotAllowed, "%s is in the limit of %d open transactions; end some", t.ref.Name, MaxOpenTxns)
+	case sh == nil && len(t.txns.open) >= maxOpenTxns:
+		return fault.New(fault.NotAllowed, "%s is in the limit of %d open transactions; end some", t.ref.Name, maxOpenTxns)
 	}
 	enlisted, known := &records.TxnEnlisted{Deadline: msg.Deadline}, sh != nil && sh.sends
 	if msg.Subscription != "" {
@@ -84,7 +85,7 @@ func (t *core) enlist(msg Enlist, sender kit.PID) *fault.Error {
 	}
 	if !known {
 		t.recordTxn(msg.Txn, &records.TopicTxnEvent{Event: &records.TopicTxnEvent_Enlisted{Enlisted: enlisted}})
-		t.inquireAt = earlier(t.inquireAt, msg.Deadline+inquiryPause.Milliseconds())
+		t.inquireAt = millis.Earlier(t.inquireAt, msg.Deadline+inquiryPause.Milliseconds())
 	}
 	t.answer(sender, kit.Done{})
 	return nil
@@ -175,7 +176,7 @@ func (t *core) finishEnding(id txn.ID) {
 	delete(t.endings, id)
 	if p := &t.patrol; p.any() && !e.commit && len(t.txns.open[id].subscriptions) > 0 {
 		// A round may have spared its acks. Consumers get one more chance at those messages.
-		p.due = earlier(p.due, t.now.Add(t.SweepInterval).UnixMilli())
+		p.due = millis.Earlier(p.due, t.now.Add(t.SweepInterval).UnixMilli())
 	}
 	t.recordTxn(id, &records.TopicTxnEvent{Event: &records.TopicTxnEvent_Concluded{Concluded: e.commit}})
 	t.then(func() { t.do(step{"topic stored an outcome", id}) })
@@ -197,7 +198,7 @@ func (t *core) planInquiry() (overdue []txn.ID) {
 		if at <= now {
 			overdue = append(overdue, id)
 		}
-		t.inquireAt = earlier(t.inquireAt, max(at, now+pause))
+		t.inquireAt = millis.Earlier(t.inquireAt, max(at, now+pause))
 	}
 	return overdue
 }

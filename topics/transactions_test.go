@@ -181,9 +181,9 @@ func TestATopicTakesPartInALimitedNumberOfTransactions(t *testing.T) {
 	enlist := func(number uint64) Enlist {
 		return Enlist{Txn: txn.ID{Number: number}, Deadline: epoch.Add(time.Hour).UnixMilli()}
 	}
-	for number := range uint64(MaxOpenTxns) {
+	for number := range uint64(maxOpenTxns) {
 		d.core.handle(enlist(number+1), kit.PID{}, d.now)
 	}
-	require.False(t, answered(d.do(enlist(MaxOpenTxns+1))))
+	require.False(t, answered(d.do(enlist(maxOpenTxns+1))))
 	require.True(t, answered(d.do(enlist(1))))
 }

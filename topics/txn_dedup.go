@@ -9,10 +9,10 @@ import (
 	"github.com/geminga-mq/geminga/internal/txn"
 )
 
-// MaxAbortedRuns is the most runs of aborted sequence numbers that are kept apart
+// maxAbortedRuns is the most runs of aborted sequence numbers that are kept apart
 // for one producer name. Past it the lowest are joined, so that a very old send may
 // be stored twice, but none is lost.
-const MaxAbortedRuns = 1000
+const maxAbortedRuns = 1000
 
 // unsettled are the sequence numbers that a producer name has used only in
 // transactions that have not committed. They do not raise its mark, and can be used
@@ -125,7 +125,7 @@ func (s *txnState) claim(id txn.ID, name string) *claim {
 
 func (s *txnState) tidy(name string) {
 	u := s.unsettled[name]
-	if u.aborted.limit(MaxAbortedRuns); len(u.open)+len(u.aborted) == 0 {
+	if u.aborted.limit(maxAbortedRuns); len(u.open)+len(u.aborted) == 0 {
 		delete(s.unsettled, name)
 	}
 }

@@ -84,12 +84,12 @@ func TestAbortedNumbersAreLimitedWithoutLossAndGoWithTheirMark(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.wake()
-	for n := range int64(MaxAbortedRuns + 5) {
+	for n := range int64(maxAbortedRuns + 5) {
 		require.True(t, d.stores(1, 2*n, 1))
 	}
 	d.conclude(1, false)
-	require.Len(t, d.core.txns.unsettled[""].aborted, MaxAbortedRuns)
-	require.True(t, d.stores(0, 10*MaxAbortedRuns, 1))
+	require.Len(t, d.core.txns.unsettled[""].aborted, maxAbortedRuns)
+	require.True(t, d.stores(0, 10*maxAbortedRuns, 1))
 	require.True(t, d.stores(2, 0, 1))
 
 	d.core.Deduplication = false

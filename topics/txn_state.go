@@ -88,7 +88,7 @@ func (s *txnState) consider(id txn.ID) {
 		return
 	}
 	if first := entry.Position(sh.entries.Minimum()); s.oldest.Txn == (txn.ID{}) || first < s.oldest.First {
-		s.oldest = dispatchers.OpenTxn{Txn: id, First: first, Deadline: sh.deadline}
+		s.oldest = dispatchers.OpenTxn{Txn: id, First: first}
 	}
 }
 

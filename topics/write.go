@@ -7,6 +7,7 @@ import (
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/compaction"
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -76,7 +77,7 @@ func (t *core) seal() (*write, persistence.Write) {
 	if w.trimsDelays {
 		stored.TrimDelaysBefore = math.MaxInt64
 		for _, l := range t.ledgers {
-			stored.TrimDelaysBefore = earlier(stored.TrimDelaysBefore, l.earliestDue)
+			stored.TrimDelaysBefore = millis.Earlier(stored.TrimDelaysBefore, l.earliestDue)
 		}
 	}
 	return &w, stored

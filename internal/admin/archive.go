@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/auth"
-	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/topics"
@@ -51,7 +50,7 @@ func (s *server) offload(r *http.Request, name names.Topic) (any, error) {
 
 // offloadStatus also shows a failure of what the thresholds have started.
 func (s *server) offloadStatus(r *http.Request, name names.Topic) (any, error) {
-	stats, err := broker.Ask[topics.Stats](r.Context(), s.Broker, name, topics.Describe{})
+	stats, err := s.Broker.Stats(r.Context(), name)
 	status, first := offloadStatus{Status: "NOT_RUN", Size: offloaded(stats.Ledgers)}, entry.Earliest
 	switch a := stats.Archive; {
 	case a.Failure != "":

@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/backup"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const (
@@ -70,10 +71,8 @@ func (s *server) holdArchive(ctx context.Context) (release func(), err error) {
 		if release, err = s.Archive.Hold(ctx); !errors.Is(err, fault.Unavailable) {
 			return release, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, backupRetry) {
 			return nil, fault.New(fault.Unavailable, "a backup needs the catalog, which is not served; start a majority of the nodes, and try again")
-		case <-time.After(backupRetry):
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (s *server) compactionStatus(r *http.Request, name names.Topic) (any, error
 	}
 	runs := make([]*topics.CompactionStats, len(members))
 	err = broker.Each(members, func(i int, member names.Topic) error {
-		stats, err := broker.Ask[topics.Stats](r.Context(), s.Broker, member, topics.Describe{})
+		stats, err := s.Broker.Stats(r.Context(), member)
 		runs[i] = stats.Compaction
 		return err
 	})

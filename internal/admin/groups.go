@@ -11,7 +11,7 @@ import (
 
 func (s *server) routeGroups() {
 	const path = " /admin/v2/resourcegroups"
-	s.handle("GET"+path, auth.Superuser, func(*http.Request) (any, error) { return s.Broker.Catalog.View().Groups(), nil })
+	s.handle("GET"+path, auth.Superuser, func(*http.Request) (any, error) { return list(s.Broker.Catalog.View().Groups()), nil })
 	s.handle("GET"+path+"/{group}", auth.Superuser, func(r *http.Request) (any, error) {
 		return s.Broker.Catalog.View().Group(r.PathValue("group"))
 	})
@@ -29,7 +29,7 @@ func (s *server) putGroup(r *http.Request) (any, error) {
 	}
 	rates, err := s.Broker.Catalog.View().Group(name)
 	if err != nil {
-		rates = policy.Group{PublishMessages: -1, PublishBytes: -1, DispatchMessages: -1, DispatchBytes: -1}
+		rates = policy.UnlimitedGroup
 	}
 	if err := readJSON(r, &rates); err != nil {
 		return nil, err

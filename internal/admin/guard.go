@@ -18,16 +18,6 @@ import (
 	"github.com/geminga-mq/geminga/internal/identity"
 )
 
-// Whoami is the answer of GET /api/v1/whoami.
-type Whoami struct {
-	Authentication bool              `json:"authentication"`
-	Methods        []identity.Method `json:"methods"`
-	// Role is empty if the request has no credentials and there is no anonymous role.
-	Role      string `json:"role"`
-	Anonymous bool   `json:"anonymous"`
-	Superuser bool   `json:"superuser"`
-}
-
 var origins = http.NewCrossOriginProtection()
 
 // guarded runs a route's handler for a caller whose credentials are good, and
@@ -136,14 +126,4 @@ func credentialsOf(r *http.Request) identity.Credentials {
 		return identity.Credentials{Method: identity.Certificate, Chain: r.TLS.PeerCertificates}
 	}
 	return identity.Credentials{}
-}
-
-func (s *server) whoami(r *http.Request) (any, error) {
-	id, err := s.identify(r)
-	if credentialsOf(r).Method == "" {
-		err = nil
-	}
-	return Whoami{
-		Authentication: s.Verifier.On(), Methods: list(s.Verifier.Methods()), Role: id.Role, Anonymous: id.Anonymous, Superuser: id.Superuser,
-	}, err
 }

@@ -34,8 +34,6 @@ var listedDomains = map[string][]names.Domain{
 
 func (s *server) routeNamespaces() {
 	const path = namespacePath
-	s.routePolicies()
-	s.routeGroups()
 	route(s, "GET /admin/v2/namespaces/{tenant}", auth.TenantAdmin, tenantOf, s.listNamespaces)
 	route(s, "PUT"+path, auth.TenantAdmin, namespaceOf, s.createNamespace)
 	route(s, "GET"+path, auth.TenantAdmin, namespaceOf, func(_ *http.Request, name names.Namespace) (any, error) {

@@ -32,7 +32,7 @@ func (s *server) peek(r *http.Request, sub subscription) (any, error) {
 	if errors.Is(err, fault.SubscriptionNotFound) {
 		// Pulsar creates it at the earliest entry. This shows the same, and leaves no backlog to grow.
 		var stats topics.Stats
-		stats, err = broker.Ask[topics.Stats](r.Context(), s.Broker, sub.topic, topics.Describe{})
+		stats, err = s.Broker.Stats(r.Context(), sub.topic)
 		place = placeOf(stats.Ledgers, n-1)
 	}
 	switch {
@@ -51,7 +51,7 @@ func (s *server) examine(r *http.Request, name names.Topic) (any, error) {
 	if err != nil || n < 1 || from != "earliest" && from != "latest" {
 		return nil, fault.New(fault.Invalid, "give initialPosition as earliest or latest, and messagePosition as 1 or more")
 	}
-	stats, err := broker.Ask[topics.Stats](r.Context(), s.Broker, name, topics.Describe{})
+	stats, err := s.Broker.Stats(r.Context(), name)
 	if err != nil {
 		return nil, err
 	}

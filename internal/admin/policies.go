@@ -12,19 +12,11 @@ import (
 	"github.com/geminga-mq/geminga/internal/policy"
 )
 
-const namespacePath = " /admin/v2/namespaces/{tenant}/{namespace}"
-
 // routePolicies serves every row of the table, in each of its scopes.
 func (s *server) routePolicies() {
-	s.routeScope(policy.OnNamespace, namespacePath, func(r *http.Request) (catalog.Holder, error) {
-		name, err := namespaceOf(r)
-		return catalog.OnNamespace(name), err
-	})
+	s.routeScope(policy.OnNamespace, namespacePath, namespaceHolder)
 	for _, domain := range names.Domains {
-		s.routeScope(policy.OnTopic, topicPath(domain), func(r *http.Request) (catalog.Holder, error) {
-			name, err := topicIn(domain)(r)
-			return catalog.Holder{Topic: name}, err
-		})
+		s.routeScope(policy.OnTopic, topicPath(domain), topicHolderIn(domain))
 		s.routeScope(policy.OnSubscription, topicPath(domain)+"/subscription/{subscription}", func(r *http.Request) (catalog.Holder, error) {
 			name, err := topicIn(domain)(r)
 			return catalog.Holder{Topic: name, Subscription: subscriptionName(r)}, cmp.Or(err, names.CheckSubscription(subscriptionName(r)))

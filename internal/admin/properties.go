@@ -7,35 +7,26 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/session"
 	"github.com/geminga-mq/geminga/topics"
 )
 
-// maxSubscriptionProperties is what a consumer may give one too, in bytes.
-const maxSubscriptionProperties = 32 << 10
-
 func (s *server) routeProperties() {
-	namespace := func(r *http.Request) (catalog.Holder, error) {
-		name, err := namespaceOf(r)
-		return catalog.OnNamespace(name), err
-	}
-	route(s, "GET"+namespacePath+"/properties", auth.TenantAdmin, namespace, s.properties)
-	route(s, "PUT"+namespacePath+"/properties", auth.TenantAdmin, namespace, s.putProperties)
-	route(s, "DELETE"+namespacePath+"/properties", auth.TenantAdmin, namespace, func(r *http.Request, on catalog.Holder) (any, error) {
+	route(s, "GET"+namespacePath+"/properties", auth.TenantAdmin, namespaceHolder, s.properties)
+	route(s, "PUT"+namespacePath+"/properties", auth.TenantAdmin, namespaceHolder, s.putProperties)
+	route(s, "DELETE"+namespacePath+"/properties", auth.TenantAdmin, namespaceHolder, func(r *http.Request, on catalog.Holder) (any, error) {
 		return nil, s.Broker.Change(r.Context(), catalog.ChangeProperties{On: on, Clear: true})
 	})
-	route(s, "GET"+namespacePath+"/property/{key}", auth.TenantAdmin, namespace, s.property)
-	route(s, "PUT"+namespacePath+"/property/{key}/{value}", auth.TenantAdmin, namespace, func(r *http.Request, on catalog.Holder) (any, error) {
+	route(s, "GET"+namespacePath+"/property/{key}", auth.TenantAdmin, namespaceHolder, s.property)
+	route(s, "PUT"+namespacePath+"/property/{key}/{value}", auth.TenantAdmin, namespaceHolder, func(r *http.Request, on catalog.Holder) (any, error) {
 		return nil, s.Broker.Change(r.Context(), catalog.ChangeProperties{On: on, Put: map[string]string{r.PathValue("key"): r.PathValue("value")}})
 	})
-	route(s, "DELETE"+namespacePath+"/property/{key}", auth.TenantAdmin, namespace, func(r *http.Request, on catalog.Holder) (any, error) {
+	route(s, "DELETE"+namespacePath+"/property/{key}", auth.TenantAdmin, namespaceHolder, func(r *http.Request, on catalog.Holder) (any, error) {
 		old, _ := s.property(r, on) // Removing what is not there is no error.
 		return old, s.Broker.Change(r.Context(), catalog.ChangeProperties{On: on, Remove: []string{r.PathValue("key")}})
 	})
 	for _, domain := range names.Domains {
-		topic := func(r *http.Request) (catalog.Holder, error) {
-			name, err := topicIn(domain)(r)
-			return catalog.Holder{Topic: name}, err
-		}
+		topic := topicHolderIn(domain)
 		route(s, "GET"+topicPath(domain)+"/properties", auth.Lookup, topic, s.properties)
 		route(s, "PUT"+topicPath(domain)+"/properties", auth.TenantAdmin, topic, s.putProperties)
 		route(s, "DELETE"+topicPath(domain)+"/properties", auth.TenantAdmin, topic, func(r *http.Request, on catalog.Holder) (any, error) {
@@ -99,8 +90,8 @@ func checkSubscriptionProperties(properties map[string]string) error {
 	for key, value := range properties {
 		size += len(key) + len(value)
 	}
-	if size > maxSubscriptionProperties {
-		return fault.New(fault.Invalid, "the subscription's properties have %d bytes; send at most %d", size, maxSubscriptionProperties)
+	if size > session.MaxPropertyBytes {
+		return fault.New(fault.Invalid, "the subscription's properties have %d bytes; send at most %d", size, session.MaxPropertyBytes)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/meter"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/session"
 	"github.com/geminga-mq/geminga/topics"
@@ -25,7 +26,7 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 	}
 	topic, err := s.Broker.Catalog.View().Topic(name)
 	stats := newTopicStats()
-	stats.inflow, stats.LastPublish, stats.Created = inflowOf(d.In), millis(d.In.Last), millis(topic.Created)
+	stats.inflow, stats.LastPublish, stats.Created = inflowOf(d.In), unixMilli(d.In.Last), unixMilli(topic.Created)
 	stats.WaitingPublishers, stats.Epoch, stats.Owner = d.Waiting, d.Epoch, d.Node
 	if stats.Replication = replicationOf(d.Replication); d.Deduplication {
 		stats.Deduplication = "Enabled"
@@ -62,7 +63,7 @@ func (s *server) topicStats(r *http.Request, name names.Topic) (*topicStats, err
 		}
 		stats.Subscriptions[sub.Name] = one
 		stats.outflow.add(one.outflow)
-		stats.BacklogSize, stats.Oldest = max(stats.BacklogSize, one.BacklogSize), earliest(stats.Oldest, one.Oldest)
+		stats.BacklogSize, stats.Oldest = max(stats.BacklogSize, one.BacklogSize), millis.Earlier(stats.Oldest, one.Oldest)
 	}
 	return stats, err
 }
@@ -82,9 +83,6 @@ func (s *server) weigh(r *http.Request, into *subscriptionStats, topic names.Top
 	return err
 }
 
-// earliest returns the earlier of two times, of which 0 means none.
-func earliest(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
-
 func stored(ledgers []topics.LedgerStats) (entries, size int64) {
 	for _, l := range ledgers {
 		entries, size = entries+l.Entries, size+l.Size
@@ -103,7 +101,7 @@ func subscriptionOf(sub topics.SubscriptionStats, d dispatchers.Stats) *subscrip
 			Name: c.Client.Name, clientStats: clientOf(c.Client), outflow: outflowOf(c.Out),
 			Permits: c.Permits, Unacked: c.Unacked, Blocked: c.Blocked, RedeliveryRate: c.Redelivered.MessageRate,
 			activity: activity{
-				AckRate: c.Acked.MessageRate, LastAcked: millis(c.Acked.Last), LastConsumed: millis(c.Out.Last), LastFlow: millis(c.LastFlow),
+				AckRate: c.Acked.MessageRate, LastAcked: unixMilli(c.Acked.Last), LastConsumed: unixMilli(c.Out.Last), LastFlow: unixMilli(c.LastFlow),
 			},
 		}
 		stats.Consumers = append(stats.Consumers, one)
@@ -150,5 +148,5 @@ func clientOf(c session.Client) clientStats {
 
 func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z07:00") }
 
-// millis is 0 for the zero time.
-func millis(t time.Time) int64 { return max(t.UnixMilli(), 0) }
+// unixMilli is 0 for the zero time.
+func unixMilli(t time.Time) int64 { return max(t.UnixMilli(), 0) }

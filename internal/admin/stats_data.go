@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/geminga-mq/geminga/dispatchers"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/topics"
 )
 
@@ -101,7 +102,7 @@ func (s *subscriptionStats) add(o *subscriptionStats) {
 	s.BacklogNoDelayed += o.BacklogNoDelayed
 	s.BacklogSize += o.BacklogSize
 	s.BacklogMessages += o.BacklogMessages
-	s.Estimated, s.Oldest = s.Estimated || o.Estimated, earliest(s.Oldest, o.Oldest)
+	s.Estimated, s.Oldest = s.Estimated || o.Estimated, millis.Earlier(s.Oldest, o.Oldest)
 	s.Delayed += o.Delayed
 	s.Unacked += o.Unacked
 	s.Blocked = s.Blocked || o.Blocked
@@ -140,7 +141,7 @@ func (t *topicStats) add(o *topicStats) {
 	t.StorageSize += o.StorageSize
 	t.OffloadedSize += o.OffloadedSize
 	t.BacklogSize += o.BacklogSize
-	t.Oldest = earliest(t.Oldest, o.Oldest)
+	t.Oldest = millis.Earlier(t.Oldest, o.Oldest)
 	t.Publishers = append(t.Publishers, o.Publishers...)
 	t.WaitingPublishers += o.WaitingPublishers
 	t.Deduplication, t.Created, t.LastPublish = o.Deduplication, cmp.Or(t.Created, o.Created), max(t.LastPublish, o.LastPublish)

@@ -14,7 +14,7 @@ type tenantData struct {
 
 func (s *server) routeTenants() {
 	const path = " /admin/v2/tenants/{tenant}"
-	s.handle("GET /admin/v2/tenants", auth.Superuser, func(*http.Request) (any, error) { return s.Broker.Catalog.View().Tenants(), nil })
+	s.handle("GET /admin/v2/tenants", auth.Superuser, func(*http.Request) (any, error) { return list(s.Broker.Catalog.View().Tenants()), nil })
 	route(s, "GET"+path, auth.TenantAdmin, tenantOf, s.getTenant)
 	route(s, "PUT"+path, auth.Superuser, tenantOf, s.putTenant)
 	route(s, "POST"+path, auth.Superuser, tenantOf, s.putTenant)

@@ -1,8 +1,6 @@
 package auth
 
-import (
-	"github.com/geminga-mq/geminga/internal/names"
-)
+import "github.com/geminga-mq/geminga/internal/names"
 
 // A Rule says who may use a route or a command. A superuser passes every rule
 // but Nobody, and an admin of the scope's tenant every rule but that and Superuser.
@@ -47,9 +45,6 @@ type Scope struct {
 	Topic        names.Topic
 	Subscription string
 }
-
-// OnTenant returns a tenant's scope.
-func OnTenant(name string) Scope { return OnNamespace(names.Namespace{Tenant: name}) }
 
 // OnNamespace returns a namespace's scope.
 func OnNamespace(name names.Namespace) Scope { return OnTopic(names.Topic{Namespace: name}) }

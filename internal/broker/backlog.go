@@ -16,12 +16,12 @@ import (
 // AskSubscription sends a request to a subscription's dispatcher, and waits for
 // its answer. The request may be sent more than once.
 func AskSubscription[R any](ctx context.Context, b *Broker, topic names.Topic, subscription string, request any) (R, error) {
-	return persist(ctx, func(ctx context.Context) (none R, err error) {
+	return patiently(ctx, func(ctx context.Context) (none R, err error) {
 		if topic.Domain != names.Persistent {
 			return none, fault.New(fault.Unsupported, "%s stores nothing, and so has no backlog; use a persistent topic", topic)
 		}
 		// Its dispatchers know every entry that the topic had confirmed when it answered.
-		stats, err := Ask[topics.Stats](ctx, b, topic, topics.Describe{})
+		stats, err := b.Stats(ctx, topic)
 		if err != nil {
 			return none, err
 		}
@@ -74,7 +74,7 @@ func (b *Broker) Expire(ctx context.Context, topic names.Topic, subscription str
 // EachSubscription runs fn for each of a topic's subscriptions. One that goes
 // meanwhile is no error.
 func (b *Broker) EachSubscription(ctx context.Context, topic names.Topic, fn func(topics.SubscriptionStats) error) error {
-	stats, err := Ask[topics.Stats](ctx, b, topic, topics.Describe{})
+	stats, err := b.Stats(ctx, topic)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,11 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
+// Stats returns a topic's own, starting its actors if need be.
+func (b *Broker) Stats(ctx context.Context, name names.Topic) (topics.Stats, error) {
+	return Ask[topics.Stats](ctx, b, name, topics.Describe{})
+}
+
 // A Description is a topic's stats and those of its subscriptions' dispatchers,
 // in the same order. Each was read at its own moment.
 type Description struct {
@@ -18,10 +23,10 @@ type Description struct {
 	Dispatchers []dispatchers.Stats
 }
 
-// Describe gathers a topic's stats, starting its actors if need be.
+// Describe is Stats with those of the dispatchers.
 func (b *Broker) Describe(ctx context.Context, name names.Topic) (Description, error) {
-	return persist(ctx, func(ctx context.Context) (Description, error) {
-		stats, err := Ask[topics.Stats](ctx, b, name, topics.Describe{})
+	return patiently(ctx, func(ctx context.Context) (Description, error) {
+		stats, err := b.Stats(ctx, name)
 		if err != nil {
 			return Description{}, err
 		}

@@ -112,7 +112,7 @@ func (b *Broker) Subscriptions(ctx context.Context, name names.Topic) ([]topics.
 	}
 	found := make([][]topics.SubscriptionStats, len(members))
 	err = Each(members, func(i int, member names.Topic) error {
-		stats, err := Ask[topics.Stats](ctx, b, member, topics.Describe{})
+		stats, err := b.Stats(ctx, member)
 		found[i] = stats.Subscriptions
 		return err
 	})

@@ -85,7 +85,7 @@ func (b *Broker) register(ctx context.Context, name names.Topic, d *schema.Defin
 	if err := b.Sync(ctx); err != nil {
 		return 0, err
 	}
-	return persist(ctx, func(ctx context.Context) (schema.Number, error) {
+	return patiently(ctx, func(ctx context.Context) (schema.Number, error) {
 		for {
 			history, revision := b.Catalog.View().Schemas(name)
 			if known, ok := history.Find(d); ok {
@@ -129,7 +129,7 @@ func (b *Broker) AdmitReader(ctx context.Context, name names.Topic, d *schema.De
 		return nil
 	}
 	// The stats come first. Whoever they show has by then registered its schema.
-	stats, err := Ask[topics.Stats](ctx, b, name, topics.Describe{})
+	stats, err := b.Stats(ctx, name)
 	if err == nil {
 		err = b.Sync(ctx)
 	}

@@ -21,13 +21,17 @@ func (b *Broker) Seed(ctx context.Context, namespaces []catalog.CreateNamespace)
 		return fmt.Errorf("create namespace %s: %w", names.Default, err)
 	}
 	for _, ns := range namespaces {
-		err := b.ensure(ctx, catalog.PutTenant{Tenant: catalog.Tenant{Name: ns.Name.Tenant, Clusters: []string{b.Cluster}}})
-		if err == nil {
-			err = b.ensure(ctx, ns)
-		}
-		if err != nil {
+		if err := b.ensureNamespace(ctx, ns); err != nil {
 			return fmt.Errorf("create namespace %s: %w", ns.Name, err)
 		}
 	}
 	return nil
+}
+
+// ensureNamespace creates a namespace and its tenant, unless they exist.
+func (b *Broker) ensureNamespace(ctx context.Context, ns catalog.CreateNamespace) error {
+	if err := b.ensure(ctx, catalog.PutTenant{Tenant: catalog.Tenant{Name: ns.Name.Tenant, Clusters: []string{b.Cluster}}}); err != nil {
+		return err
+	}
+	return b.ensure(ctx, ns)
 }

@@ -38,10 +38,7 @@ func (b *Broker) publish(ctx context.Context, to names.Topic, from topics.Source
 func (b *Broker) CheckHealth(ctx context.Context, node string) error {
 	name := names.Heartbeat(node)
 	if _, err := b.Catalog.View().Namespace(names.System); err != nil {
-		if err := b.ensure(ctx, catalog.PutTenant{Tenant: catalog.Tenant{Name: names.System.Tenant, Clusters: []string{b.Cluster}}}); err != nil {
-			return err
-		}
-		if err := b.ensure(ctx, catalog.CreateNamespace{Name: names.System, Bundles: b.Bundles}); err != nil {
+		if err := b.ensureNamespace(ctx, catalog.CreateNamespace{Name: names.System, Bundles: b.Bundles}); err != nil {
 			return err
 		}
 	}
@@ -50,7 +47,7 @@ func (b *Broker) CheckHealth(ctx context.Context, node string) error {
 		return err
 	}
 	// Beats are numbered by their place, so checks that overlap can share one.
-	before, err := Ask[topics.Stats](ctx, b, name, topics.Describe{})
+	before, err := b.Stats(ctx, name)
 	if err != nil {
 		return err
 	}

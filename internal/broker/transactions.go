@@ -16,23 +16,20 @@ import (
 
 var errNoTransactions = fault.New(fault.NotAllowed, "transactions are off; set broker.transactions to true")
 
-// OfferCoordinators returns how many coordinators a client can use, and creates
+// offerCoordinators returns how many coordinators a client can use, and creates
 // them for the first one that asks. None runs before it has a transaction.
-func (b *Broker) OfferCoordinators(ctx context.Context) (int, error) {
+func (b *Broker) offerCoordinators(ctx context.Context) (int, error) {
 	if !b.Transactions {
 		return 0, nil
 	}
 	if count := b.Coordinators(); count > 0 {
 		return count, nil
 	}
-	for _, command := range []catalog.Command{
-		catalog.PutTenant{Tenant: catalog.Tenant{Name: names.System.Tenant, Clusters: []string{b.Cluster}}},
-		catalog.CreateNamespace{Name: names.System, Bundles: b.Bundles},
-		catalog.CreateTopic{Name: names.Coordinators, Partitions: coordinator.Count},
-	} {
-		if err := b.ensure(ctx, command); err != nil {
-			return 0, err
-		}
+	if err := b.ensureNamespace(ctx, catalog.CreateNamespace{Name: names.System, Bundles: b.Bundles}); err != nil {
+		return 0, err
+	}
+	if err := b.ensure(ctx, catalog.CreateTopic{Name: names.Coordinators, Partitions: coordinator.Count}); err != nil {
+		return 0, err
 	}
 	topic, err := b.topic(ctx, names.Coordinators)
 	return topic.Partitions, err
@@ -46,7 +43,7 @@ func (b *Broker) Coordinators() int {
 
 // ReachCoordinator returns why a client cannot begin transactions with a coordinator.
 func (b *Broker) ReachCoordinator(ctx context.Context, index uint64) error {
-	count, err := b.OfferCoordinators(ctx)
+	count, err := b.offerCoordinators(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -113,7 +110,7 @@ func (b *Broker) EndTxn(ctx context.Context, id txn.ID, caller auth.Caller, comm
 // TellLife is Tell for one life of a topic. The error is fault.NotFound only if
 // that life is over.
 func (b *Broker) TellLife(ctx context.Context, incarnation uint64, request any) error {
-	_, err := persist(ctx, func(ctx context.Context) (done kit.Done, err error) {
+	_, err := patiently(ctx, func(ctx context.Context) (done kit.Done, err error) {
 		view := b.Catalog.View()
 		if view.Ended(incarnation) {
 			return done, fault.New(fault.NotFound, "the topic has been deleted")

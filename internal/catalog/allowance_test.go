@@ -14,7 +14,7 @@ func TestOneTenantCannotUseUpTheClustersBundles(t *testing.T) {
 	v, shop := seeded(t), Tenant{Name: "shop", AdminRoles: []string{"owner"}}
 	brief, kept := names.Namespace{Tenant: "shop", Local: "brief"}, names.Namespace{Tenant: "shop", Local: "kept"}
 	require.NoError(t, run(v, PutTenant{Tenant: shop}))
-	for range MaxTenantBundles/names.MaxBundles - 1 {
+	for range maxTenantBundles/names.MaxBundles - 1 {
 		require.NoError(t, run(v, CreateNamespace{Name: brief, Bundles: names.MaxBundles}))
 		require.NoError(t, run(v, DeleteNamespace{Name: brief}))
 	}

@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"fmt"
-
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
@@ -12,27 +10,8 @@ import (
 // Encode returns the whole catalog, as a backup holds it.
 func (v *View) Encode() []byte { return v.snapshot() }
 
-// Decode reads what Encode has returned. That comes from outside the node, so it
-// checks the names that a View takes on trust.
-func Decode(data []byte) (*View, error) {
-	v, err := replay(persistence.History{Snapshot: data})
-	if err != nil {
-		return nil, err
-	}
-	for t := range v.topics.under("") {
-		if _, err := names.ParseStored(t.Name); err != nil {
-			return nil, fmt.Errorf("read the catalog: %w", err)
-		}
-	}
-	for k := range v.keyed.under("") {
-		for _, in := range k.Inputs {
-			if _, err := names.ParseTopic(in.Topic); err != nil {
-				return nil, fmt.Errorf("read the catalog: %w", err)
-			}
-		}
-	}
-	return v, nil
-}
+// Decode reads what Encode has returned.
+func Decode(data []byte) (*View, error) { return replay(persistence.History{Snapshot: data}) }
 
 // Lives lists the topics, shards and coordinators that have a journal.
 func (v *View) Lives() (lives []names.Ref) {

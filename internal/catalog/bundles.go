@@ -85,7 +85,7 @@ func (v *View) BundleOf(name names.Topic) (names.Bundle, error) {
 			return b, nil
 		}
 	}
-	return names.Bundle{}, NoNamespaceFor(name)
+	return names.Bundle{}, errNoNamespaceFor(name)
 }
 
 // Numbered reports whether the view is recent enough to know of a bundle.

@@ -1,10 +1,14 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/internal/schema"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -99,10 +103,37 @@ func replay(history persistence.History) (*View, error) {
 func (v *View) replay(history persistence.History) error {
 	for _, data := range append([][]byte{history.Snapshot}, history.Events...) {
 		var c records.CatalogChange
-		if err := c.UnmarshalVT(data); err != nil {
+		if err := cmp.Or(c.UnmarshalVT(data), checkStored(&c)); err != nil {
 			return fmt.Errorf("read the catalog: %w", err)
 		}
 		v.apply(&c)
+	}
+	return nil
+}
+
+// checkStored refuses what a View takes on trust, and would panic on when it is read.
+func checkStored(c *records.CatalogChange) error {
+	for _, t := range c.Topics {
+		if _, err := names.ParseStored(t.Name); err != nil {
+			return err
+		}
+	}
+	for _, k := range c.Keyed {
+		for _, in := range k.Inputs {
+			if _, err := names.ParseTopic(in.Topic); err != nil {
+				return err
+			}
+		}
+	}
+	for _, g := range c.Grants {
+		if strings.Count(g.Name, grantJoint) < 3 {
+			return fmt.Errorf("grant %.80q lacks a part of its name", g.Name)
+		}
+	}
+	for _, s := range c.Schemas {
+		if !s.Deleted && len(s.Fingerprint) != len(schema.Fingerprint{}) {
+			return fmt.Errorf("schema %.80q has a fingerprint of %d bytes", s.Name, len(s.Fingerprint))
+		}
 	}
 	return nil
 }

@@ -12,16 +12,23 @@ import (
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
-// MaxTenants is the most tenants that a cluster can have.
-const MaxTenants = 100_000
+// maxTenants is the most tenants that a cluster can have.
+const maxTenants = 100_000
 
 // A Command asks for one atomic change.
 type Command interface {
 	decide(v *View, now time.Time) (*records.CatalogChange, error)
 }
 
+// Sync changes nothing. Once it is done, View holds every earlier change.
+type Sync struct{}
+
+func (Sync) decide(*View, time.Time) (*records.CatalogChange, error) {
+	return &records.CatalogChange{}, nil
+}
+
 // PutTenant creates a tenant or, with Update, replaces one. Either way the tenant
-// may then make [MaxTenantBundles] bundles.
+// may then make maxTenantBundles bundles.
 type PutTenant struct {
 	Tenant Tenant
 	Update bool
@@ -33,8 +40,8 @@ func (c PutTenant) decide(v *View, _ time.Time) (*records.CatalogChange, error) 
 		return nil, errNoTenant
 	case !c.Update && exists:
 		return nil, fault.New(fault.Exists, "Tenant already exists")
-	case !exists && v.tenants.len() >= MaxTenants:
-		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d tenants; delete some", MaxTenants)
+	case !exists && v.tenants.len() >= maxTenants:
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d tenants; delete some", maxTenants)
 	}
 	tenant := &records.Tenant{Name: c.Tenant.Name, AdminRoles: slices.Clone(c.Tenant.AdminRoles), Clusters: slices.Clone(c.Tenant.Clusters)}
 	return &records.CatalogChange{Tenants: []*records.Tenant{tenant}}, nil

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
@@ -29,4 +31,20 @@ func (v *View) count(t *records.Topic, by int64) {
 	} else {
 		v.counts.remove(namespace)
 	}
+}
+
+// checkRoom refuses topics past their namespace's limit.
+func (v *View) checkRoom(topics []names.Topic) error {
+	if len(topics) == 0 {
+		return nil
+	}
+	ns, count := topics[0].Namespace, int64(len(topics))
+	limit := policy.MaxTopics.In(v.TopicPolicies(topics[0]))
+	if limit == 0 {
+		return nil
+	}
+	if count+v.counts.get(ns.String()).topics > limit {
+		return fault.New(fault.Invalid, "namespace %s may have %d topics, each partition counted; delete some, or raise max-topics-per-namespace", ns, limit)
+	}
+	return nil
 }

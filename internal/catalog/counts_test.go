@@ -35,7 +35,7 @@ func TestTheCountOfTopicsFollowsGrowthDeletionAndRestarts(t *testing.T) {
 
 func TestCreatingATopicDoesNotCostByThoseThatExist(t *testing.T) {
 	allocations := func(existing int) float64 {
-		v, n := limited(t, MaxTopics), 0
+		v, n := limited(t, maxTopics), 0
 		require.NoError(t, run(v, CreateTopic{Name: topicNamed("many"), Partitions: existing}))
 		return testing.AllocsPerRun(20, func() {
 			n++

@@ -12,8 +12,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
-// MaxGrants is the most grants that a cluster can have.
-const MaxGrants = 1_000_000
+// maxGrants is the most grants that a cluster can have.
+const maxGrants = 1_000_000
 
 // NoRole is the role of a grant that allows nothing, and only keeps a
 // subscription's name closed. No caller can have it.
@@ -53,8 +53,8 @@ func (c PutGrants) change(v *View) (*records.CatalogChange, error) {
 			}
 		}
 	}
-	if count > MaxGrants {
-		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d grants; revoke some, or grant on namespaces", MaxGrants)
+	if count > maxGrants {
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d grants; revoke some, or grant on namespaces", maxGrants)
 	}
 	return change, nil
 }

@@ -12,13 +12,7 @@ import (
 const maxGroups = 1000
 
 // Groups lists the resource groups' names in order.
-func (v *View) Groups() []string {
-	list := []string{}
-	for g := range v.groups.under("") {
-		list = append(list, g.Name)
-	}
-	return list
-}
+func (v *View) Groups() []string { return v.groups.names() }
 
 // Group finds a resource group.
 func (v *View) Group(name string) (policy.Group, error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
-// MaxKeyed is the most keyed actors that a cluster can have. Their shards never rest.
-const MaxKeyed = 1000
+// maxKeyed is the most keyed actors that a cluster can have. Their shards never rest.
+const maxKeyed = 1000
 
 // A Keyed is a keyed actor's definition.
 type Keyed struct {
@@ -111,8 +111,8 @@ func (c DeclareKeyed) decide(v *View, now time.Time) (*records.CatalogChange, er
 		return &records.CatalogChange{}, nil
 	case old != nil:
 		return &records.CatalogChange{Keyed: []*records.Keyed{k}}, nil
-	case v.keyed.len() >= MaxKeyed:
-		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d keyed actors; delete some", MaxKeyed)
+	case v.keyed.len() >= maxKeyed:
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d keyed actors; delete some", maxKeyed)
 	}
 	shards := make([]names.Topic, k.Shards)
 	for i := range shards {

@@ -52,7 +52,7 @@ func TestTheLifeOfAKeyedActor(t *testing.T) {
 
 func TestMaxKeyed(t *testing.T) {
 	v := seeded(t)
-	for i := range MaxKeyed - 1 {
+	for i := range maxKeyed - 1 {
 		v.keyed.put(&records.Keyed{Name: strconv.Itoa(i)})
 	}
 	declare := func(local string) error {

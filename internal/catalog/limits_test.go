@@ -33,7 +33,7 @@ func topicNamed(local string) names.Topic {
 
 func TestMaxTenants(t *testing.T) {
 	v := newView()
-	for i := range MaxTenants - 1 {
+	for i := range maxTenants - 1 {
 		v.tenants.put(&records.Tenant{Name: strconv.Itoa(i)})
 	}
 	require.NoError(t, run(v, PutTenant{Tenant: Tenant{Name: "last"}}))
@@ -73,6 +73,6 @@ func TestMaxTopics(t *testing.T) {
 	v := seeded(t)
 	require.NoError(t, run(v, CreateTopic{Name: topicNamed("first")}))
 	// Each of these would be a topic, and the limit needs only their number.
-	_, err := v.create(make([]names.Topic, MaxTopics), time.UnixMilli(1))
+	_, err := v.create(make([]names.Topic, maxTopics), time.UnixMilli(1))
 	require.ErrorIs(t, err, fault.NotAllowed)
 }

@@ -26,12 +26,7 @@ type Remote struct {
 var errNoCluster = fault.New(fault.NotFound, "Cluster does not exist")
 
 // Remotes lists the other clusters' names in order.
-func (v *View) Remotes() (list []string) {
-	for r := range v.remotes.under("") {
-		list = append(list, r.Name)
-	}
-	return list
-}
+func (v *View) Remotes() []string { return v.remotes.names() }
 
 // Remote finds another cluster.
 func (v *View) Remote(name string) (Remote, error) {

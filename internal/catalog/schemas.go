@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// MaxSchemaVersions is the most versions in one topic's history.
-	MaxSchemaVersions = 1000
-	// MaxSchemaBytes bounds all histories together. Every node holds them in memory.
-	MaxSchemaBytes = 64 << 20
+	// maxSchemaVersions is the most versions in one topic's history.
+	maxSchemaVersions = 1000
+	// maxSchemaBytes bounds all histories together. Every node holds them in memory.
+	maxSchemaBytes = 64 << 20
 )
 
 // historyOf returns what the names of a topic's versions begin with. Partitions
@@ -66,13 +66,13 @@ func (c AddSchema) decide(v *View, now time.Time) (*records.CatalogChange, error
 	next.Type, next.Data, next.Properties, next.Fingerprint = int32(c.Schema.Type), c.Schema.Data, c.Schema.Properties, c.Fingerprint
 	switch history, revision := v.Schemas(c.Topic); {
 	case v.namespaces.get(c.Topic.Namespace.String()) == nil:
-		return nil, NoNamespaceFor(c.Topic)
+		return nil, errNoNamespaceFor(c.Topic)
 	case revision != c.Revision:
 		return nil, fault.New(fault.Unavailable, "the schemas of %s are being changed by another client; try again", c.Topic)
-	case len(history) >= MaxSchemaVersions:
-		return nil, fault.New(fault.NotAllowed, "%s has the limit of %d schema versions; use one of them, or delete its schema", c.Topic, MaxSchemaVersions)
-	case v.schemaBytes+next.SizeVT() > MaxSchemaBytes:
-		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d MiB of schemas; delete some", MaxSchemaBytes>>20)
+	case len(history) >= maxSchemaVersions:
+		return nil, fault.New(fault.NotAllowed, "%s has the limit of %d schema versions; use one of them, or delete its schema", c.Topic, maxSchemaVersions)
+	case v.schemaBytes+next.SizeVT() > maxSchemaBytes:
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d MiB of schemas; delete some", maxSchemaBytes>>20)
 	}
 	return &records.CatalogChange{Schemas: []*records.SchemaVersion{next}}, nil
 }

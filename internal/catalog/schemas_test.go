@@ -91,13 +91,13 @@ func TestSchemasGoWithTheLastTopicThatSharesThem(t *testing.T) {
 
 func TestSchemaLimits(t *testing.T) {
 	v, topic := seeded(t), topicNamed("t")
-	for range MaxSchemaVersions {
+	for range maxSchemaVersions {
 		require.NoError(t, commit(v, addition(v, topic, nil)))
 	}
 	require.ErrorContains(t, commit(v, addition(v, topic, nil)), "the limit of 1000 schema versions")
 
 	large := make([]byte, schema.MaxSize)
-	for i := range MaxSchemaBytes/schema.MaxSize - 1 {
+	for i := range maxSchemaBytes/schema.MaxSize - 1 {
 		require.NoError(t, commit(v, addition(v, topicNamed(strconv.Itoa(i)), large)))
 	}
 	require.ErrorContains(t, commit(v, addition(v, topicNamed("more"), large)), "the limit of 64 MiB of schemas")

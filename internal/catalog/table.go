@@ -52,3 +52,11 @@ func (t table[R]) anyUnder(prefix string) bool {
 	}
 	return false
 }
+
+// names lists all in order.
+func (t table[R]) names() (list []string) {
+	for record := range t.under("") {
+		list = append(list, record.GetName())
+	}
+	return list
+}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxTopics is the most topics that a cluster can have, each partition counted.
-	MaxTopics = 1_000_000
+	// maxTopics is the most topics that a cluster can have, each partition counted.
+	maxTopics = 1_000_000
 	// maxNameBytes bounds the names of the topics that one write creates.
 	maxNameBytes = 4 << 20
 )
@@ -39,7 +39,7 @@ func (c CreateTopic) decide(v *View, now time.Time) (*records.CatalogChange, err
 func (c CreateTopic) create(v *View, now time.Time) (*records.CatalogChange, error) {
 	switch parent, index := c.Name.Parent(); {
 	case v.namespaces.get(c.Name.Namespace.String()) == nil:
-		return nil, NoNamespaceFor(c.Name)
+		return nil, errNoNamespaceFor(c.Name)
 	case v.topics.get(c.Name.String()) != nil:
 		return nil, fault.New(fault.Exists, "topic %s already exists", c.Name)
 	case index >= 0:
@@ -105,8 +105,8 @@ func (v *View) createPartitions(parent names.Topic, count int, now time.Time) (*
 }
 
 func (v *View) create(topics []names.Topic, now time.Time) (*records.CatalogChange, error) {
-	if v.lives.Len()+len(topics) > MaxTopics {
-		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d topics; delete some", MaxTopics)
+	if v.lives.Len()+len(topics) > maxTopics {
+		return nil, fault.New(fault.NotAllowed, "the cluster has the limit of %d topics; delete some", maxTopics)
 	}
 	if err := v.checkRoom(topics); err != nil {
 		return nil, err

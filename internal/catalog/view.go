@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -77,13 +78,7 @@ func (v *View) Version() uint64 { return v.version }
 func (v *View) Outdated() <-chan struct{} { return v.outdated }
 
 // Tenants lists the tenants' names in order.
-func (v *View) Tenants() []string {
-	list := []string{}
-	for t := range v.tenants.under("") {
-		list = append(list, t.Name)
-	}
-	return list
-}
+func (v *View) Tenants() []string { return v.tenants.names() }
 
 // Tenant finds a tenant.
 func (v *View) Tenant(name string) (Tenant, error) {
@@ -128,13 +123,13 @@ func (v *View) Topic(name names.Topic) (Topic, error) {
 		return v.topicOf(stored), nil
 	}
 	if v.namespaces.get(name.Namespace.String()) == nil {
-		return Topic{}, NoNamespaceFor(name)
+		return Topic{}, errNoNamespaceFor(name)
 	}
 	return Topic{}, fault.New(fault.NotFound, "topic %s does not exist; create it first", name)
 }
 
-// NoNamespaceFor is the error for a topic whose namespace is missing.
-func NoNamespaceFor(name names.Topic) error {
+// errNoNamespaceFor is the error for a topic whose namespace is missing.
+func errNoNamespaceFor(name names.Topic) error {
 	return fault.New(fault.NotFound, "%s: namespace %s does not exist; create it first", name, name.Namespace)
 }
 
@@ -161,6 +156,18 @@ func (v *View) Topics(ns names.Namespace, domain names.Domain) []Topic {
 		list = append(list, v.topicOf(stored))
 	}
 	return list
+}
+
+// TopicNames yields in order the full name of every topic that can hold
+// messages: partitions, but not the topics that they are partitions of.
+func (v *View) TopicNames() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for stored := range v.topics.under("") {
+			if stored.Partitions == 0 && !yield(stored.Name) {
+				return
+			}
+		}
+	}
 }
 
 // PartitionsOf lists the topics that are named as partitions of parent, whether

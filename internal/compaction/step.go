@@ -14,9 +14,9 @@ import (
 const (
 	// StepBytes is a task's usual Budget.
 	StepBytes = 512 << 10
-	// MaxChunks is the most chunks of a message that a later one replaces. The
+	// maxChunks is the most chunks of a message that a later one replaces. The
 	// chunks of a longer one are kept for good.
-	MaxChunks = 4096
+	maxChunks = 4096
 )
 
 // Progress describes a view.
@@ -138,7 +138,7 @@ func (d *draft) gather(chunk *entry.Entry) *records.KeptMessage {
 	key := numberedKey(kindChunks, chunk.Chunk.Message)
 	message := d.message(key)
 	begun := len(message.Positions) > 0 || chunk.Chunk.Index == 0
-	if message.Positions = append(message.Positions, uint64(chunk.Position)); !begun || len(message.Positions) > MaxChunks {
+	if message.Positions = append(message.Positions, uint64(chunk.Position)); !begun || len(message.Positions) > maxChunks {
 		d.setMessage(key, nil)
 		return nil
 	}

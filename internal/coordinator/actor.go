@@ -9,6 +9,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -67,8 +68,10 @@ func (a *coordinator) Stop() {
 	}
 }
 
-func (a *coordinator) Receive(msg any) {
-	a.core.handle(msg, a.host.Sender(), time.Now())
+func (a *coordinator) Receive(msg any) { a.handle(msg, a.host.Sender()) }
+
+func (a *coordinator) handle(msg any, sender kit.PID) {
+	a.core.handle(msg, sender, time.Now())
 	a.settle()
 }
 
@@ -106,11 +109,6 @@ func (a *coordinator) perform() {
 	}
 }
 
-func (a *coordinator) result(msg any) {
-	a.core.handle(msg, kit.PID{}, time.Now())
-	a.settle()
-}
-
 func (a *coordinator) enlist(e enlist) {
 	kit.Go(a.host, func(ctx context.Context) (enlisted, error) {
 		return enlisted{enlist: e}, a.cfg.Tell(ctx, e.topic, e.request)
@@ -118,7 +116,7 @@ func (a *coordinator) enlist(e enlist) {
 		if err != nil {
 			result.err = fault.From(err)
 		}
-		a.result(result)
+		a.handle(result, kit.PID{})
 	})
 }
 
@@ -129,10 +127,8 @@ func (a *coordinator) conclude(e conclude) {
 			if err == nil || errors.Is(err, fault.NotFound) {
 				return concluded(e), nil
 			}
-			select {
-			case <-ctx.Done():
+			if !sleep.For(ctx, retryPause) {
 				return concluded{}, ctx.Err()
-			case <-time.After(retryPause):
 			}
 			if !warned {
 				a.log.Warn("a topic has not taken a transaction's outcome; the coordinator keeps trying", "txn", e.request.Txn, "cause", err)
@@ -140,7 +136,7 @@ func (a *coordinator) conclude(e conclude) {
 		}
 	}, func(result concluded, err error) {
 		if err == nil { // Otherwise the actor is stopping.
-			a.result(result)
+			a.handle(result, kit.PID{})
 		}
 	})
 }

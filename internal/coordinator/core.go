@@ -1,11 +1,11 @@
 package coordinator
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/txn"
@@ -155,7 +155,7 @@ func (c *core) tick(now time.Time) {
 func (c *core) wakeAt() time.Time {
 	at := c.due
 	if c.calls == 0 {
-		at = earlier(at, c.lastUsed.Add(c.idleTimeout).UnixMilli()+1)
+		at = millis.Earlier(at, c.lastUsed.Add(c.idleTimeout).UnixMilli()+1)
 	}
 	if at == 0 || c.retired {
 		return time.Time{}
@@ -172,20 +172,14 @@ func (c *core) retire() {
 			until = c.now.UnixMilli()
 			break
 		}
-		until = earlier(until, x.due())
+		until = millis.Earlier(until, x.due())
 	}
-	c.next.due = new(time.Time)
-	if until != 0 {
-		*c.next.due = time.UnixMilli(until)
-	}
+	c.next.due = new(millis.Time(until))
 	c.answer(c.bundle, topics.Resting{Incarnation: c.ref.Key.Incarnation, Until: until})
 	c.then(func() { c.do(halt{}) })
 }
 
-// earlier returns the earlier of two times, of which 0 means never.
-func earlier(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
-
-func (c *core) expect(at int64) { c.due = earlier(c.due, at) }
+func (c *core) expect(at int64) { c.due = millis.Earlier(c.due, at) }
 
 func (c *core) id(number uint64) txn.ID { return txn.ID{Coordinator: c.index, Number: number} }
 

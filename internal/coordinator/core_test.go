@@ -65,7 +65,7 @@ func TestAClientHearsOfACommitWhoseAnswerACrashHasLost(t *testing.T) {
 
 func TestACommitAfterTheDeadlineIsRefused(t *testing.T) {
 	r := withOneTopic(t)
-	r.now = r.now.Add(DefaultTimeout)
+	r.now = r.now.Add(defaultTimeout)
 	r.refuses(commit, fault.TxnEnded)
 	require.False(t, r.calls[0].(conclude).request.Commit)
 }
@@ -85,18 +85,18 @@ func TestLimits(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.refuses(Begin{Timeout: MaxTimeout + time.Millisecond}, fault.Invalid)
-	for range MaxOpen {
+	for range maxOpen {
 		r.handle(Begin{}, kit.PID{})
 	}
 	r.refuses(Begin{}, fault.Overloaded)
-	for i := range uint64(MaxAllParticipants) {
-		r.core.record(joined(i/MaxParticipants+1, Participant{Topic: fmt.Sprint(i)}))
+	for i := range uint64(maxAllParticipants) {
+		r.core.record(joined(i/maxParticipants+1, Participant{Topic: fmt.Sprint(i)}))
 	}
 	r.refuses(Join{Number: 1}, fault.NotAllowed)
-	r.refuses(Join{Number: MaxOpen}, fault.Overloaded)
+	r.refuses(Join{Number: maxOpen}, fault.Overloaded)
 	r.ask(End{Number: 1})
 	r.serveAll()
 	r.answer()
 	require.IsType(t, txn.ID{}, r.ask(Begin{}))
-	require.Nil(t, r.ask(Join{Number: MaxOpen}))
+	require.Nil(t, r.ask(Join{Number: maxOpen}))
 }

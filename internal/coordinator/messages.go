@@ -11,15 +11,15 @@ import (
 const (
 	// Count is how many coordinators a cluster is given at the first use.
 	Count = 16
-	// DefaultTimeout is for a transaction that names none, and MaxTimeout the longest.
-	DefaultTimeout = time.Minute
+	// defaultTimeout is for a transaction that names none, and MaxTimeout the longest.
+	defaultTimeout = time.Minute
 	MaxTimeout     = 24 * time.Hour
-	// MaxOpen is the most unfinished transactions of one coordinator.
-	MaxOpen = 10_000
-	// MaxParticipants is the most topics and subscriptions of one transaction, and
-	// MaxAllParticipants those of all of a coordinator's together.
-	MaxParticipants    = 10_000
-	MaxAllParticipants = 100_000
+	// maxOpen is the most unfinished transactions of one coordinator.
+	maxOpen = 10_000
+	// maxParticipants is the most topics and subscriptions of one transaction, and
+	// maxAllParticipants those of all of a coordinator's together.
+	maxParticipants    = 10_000
+	maxAllParticipants = 100_000
 )
 
 // Messages are those that cross nodes. All requests are for kit.Ask.

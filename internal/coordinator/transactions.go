@@ -8,6 +8,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/millis"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/topics"
 )
@@ -43,7 +44,7 @@ func (x *transaction) due() int64 {
 	if !x.decided {
 		return x.opened.Deadline
 	}
-	return earlier(x.answerAt, x.forgetAt)
+	return millis.Earlier(x.answerAt, x.forgetAt)
 }
 
 func (x *transaction) status() Status {
@@ -59,12 +60,12 @@ func (x *transaction) status() Status {
 }
 
 func (c *core) begin(msg Begin, sender kit.PID) *fault.Error {
-	timeout := cmp.Or(msg.Timeout, DefaultTimeout)
+	timeout := cmp.Or(msg.Timeout, defaultTimeout)
 	switch {
 	case timeout < 0 || timeout > MaxTimeout:
 		return fault.New(fault.Invalid, "a transaction's time-out can be at most %v", MaxTimeout)
-	case len(c.txns) >= MaxOpen:
-		return fault.New(fault.Overloaded, "coordinator %d has the limit of %d unfinished transactions; end some", c.index, MaxOpen)
+	case len(c.txns) >= maxOpen:
+		return fault.New(fault.Overloaded, "coordinator %d has the limit of %d unfinished transactions; end some", c.index, maxOpen)
 	}
 	o := &records.TxnOpened{At: c.now.UnixMilli(), Deadline: c.now.Add(timeout).UnixMilli(), Role: msg.Role}
 	c.record(opened(c.last+1, o))
@@ -96,10 +97,10 @@ func (c *core) join(msg Join, sender kit.PID) *fault.Error {
 	case x.decided:
 		return c.errDecided(x)
 	case slices.Contains(x.participants, msg.Participant):
-	case len(x.participants) >= MaxParticipants:
-		return fault.New(fault.NotAllowed, "transaction %s has the limit of %d topics and subscriptions; use smaller ones", c.id(x.number), MaxParticipants)
-	case c.participants >= MaxAllParticipants:
-		return fault.New(fault.Overloaded, "the transactions of coordinator %d have the limit of %d topics and subscriptions; end some", c.index, MaxAllParticipants)
+	case len(x.participants) >= maxParticipants:
+		return fault.New(fault.NotAllowed, "transaction %s has the limit of %d topics and subscriptions; use smaller ones", c.id(x.number), maxParticipants)
+	case c.participants >= maxAllParticipants:
+		return fault.New(fault.Overloaded, "the transactions of coordinator %d have the limit of %d topics and subscriptions; end some", c.index, maxAllParticipants)
 	default:
 		c.record(joined(x.number, msg.Participant))
 	}
@@ -145,7 +146,7 @@ func (c *core) end(msg End, sender kit.PID) *fault.Error {
 		return nil
 	}
 	x.waiting = append(x.waiting, sender)
-	x.answerAt = earlier(x.answerAt, c.now.Add(answerAfter).UnixMilli())
+	x.answerAt = millis.Earlier(x.answerAt, c.now.Add(answerAfter).UnixMilli())
 	c.expect(x.answerAt)
 	return nil
 }

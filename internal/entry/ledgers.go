@@ -1,6 +1,7 @@
 package entry
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,6 +19,11 @@ var (
 )
 
 func (id ID) String() string { return fmt.Sprintf("%d:%d", id.Ledger, id.Entry) }
+
+// Compare orders the ids of one topic.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Ledger, other.Ledger), cmp.Compare(id.Entry, other.Entry))
+}
 
 // A Start says where a ledger begins. It ends where the next one begins.
 type Start struct {

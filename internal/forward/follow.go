@@ -117,7 +117,7 @@ type found struct {
 func (a *follower) join() {
 	a.busy = true
 	kit.Go(a.host, func(ctx context.Context) (topic found, err error) {
-		err = a.persist(ctx, func() *failure {
+		err = a.repeat(ctx, func() *failure {
 			if err := a.find(ctx, &topic); err != nil {
 				return &failure{topic.name, err}
 			}

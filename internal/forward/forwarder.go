@@ -15,6 +15,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/topics"
 )
 
@@ -64,7 +65,7 @@ func (f *Forwarder) Blocked() *Blockage { return f.blocked.Load() }
 // when ctx ends. Messages ascend, and the next call waits for this one.
 func (f *Forwarder) Send(ctx context.Context, messages []Message) error {
 	defer f.blocked.Store(nil)
-	return f.persist(ctx, func() (failed *failure) {
+	return f.repeat(ctx, func() (failed *failure) {
 		messages, failed = f.attempt(ctx, messages)
 		return failed
 	})
@@ -84,8 +85,8 @@ type failure struct {
 	cause error
 }
 
-// persist repeats attempt until it succeeds, or ctx ends.
-func (f *Forwarder) persist(ctx context.Context, attempt func() *failure) error {
+// repeat runs attempt until it succeeds, or ctx ends.
+func (f *Forwarder) repeat(ctx context.Context, attempt func() *failure) error {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		failed := attempt()
 		if ctx.Err() != nil {
@@ -98,10 +99,8 @@ func (f *Forwarder) persist(ctx context.Context, attempt func() *failure) error 
 		if f.block(failed.topic, failed.cause); pause < maxPause && 2*pause >= maxPause {
 			f.Log.Warn("a forwarder is blocked, and keeps trying", "at", failed.topic.String(), "cause", failed.cause)
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

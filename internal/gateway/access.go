@@ -8,7 +8,6 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/names"
-	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
@@ -110,29 +109,4 @@ func (c *connection) admit(command *pb.Command) error {
 		}
 	})
 	return nil
-}
-
-// refuse answers a command in the form that its client waits for.
-func (c *connection) refuse(command *pb.Command, request uint64, err error) {
-	code, text := wire.Code(err), err.Error()
-	switch command.Body.(type) {
-	case *pb.Command_Partitions:
-		c.reply(&pb.Command{Body: &pb.Command_PartitionsResponse{PartitionsResponse: &pb.PartitionsResponse{
-			Request: &request, Partitions: new(uint32(0)), Failed: new(true), Code: code, Text: text,
-		}}})
-	case *pb.Command_Lookup:
-		c.reply(&pb.Command{Body: &pb.Command_LookupResponse{LookupResponse: &pb.LookupResponse{
-			Request: &request, Kind: new(pb.LookupResponse_KIND_FAILED), Code: code, Text: text,
-		}}})
-	case *pb.Command_GetSchema:
-		c.reply(&pb.Command{Body: &pb.Command_GetSchemaResponse{GetSchemaResponse: &pb.GetSchemaResponse{
-			Request: &request, Code: code, Text: text,
-		}}})
-	case *pb.Command_RegisterSchema:
-		c.reply(&pb.Command{Body: &pb.Command_RegisterSchemaResponse{RegisterSchemaResponse: &pb.RegisterSchemaResponse{
-			Request: &request, Code: code, Text: text,
-		}}})
-	default:
-		c.fail(request, err)
-	}
 }

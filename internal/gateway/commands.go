@@ -1,21 +1,15 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/geminga-mq/geminga/actors/kit"
-	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/fault"
-	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
 const (
-	protocolVersion = 21
 	// maxRequests is the most requests of one connection that wait for an answer.
 	maxRequests      = 20_000
 	maxClientVersion = 256
@@ -35,7 +29,7 @@ func (c *connection) receive(b *batch) {
 	for i := range b.frames {
 		f := &b.frames[i]
 		if i == 0 || !sameProducer(f, &b.frames[i-1]) {
-			c.makeRoom(b.frames[i:])
+			c.reserveSends(b.frames[i:])
 		}
 		kept, err := c.take(f)
 		if err != nil {
@@ -68,6 +62,22 @@ func (c *connection) take(f *wire.Frame) (kept bool, err error) {
 	return false, c.admit(f.Command)
 }
 
+func (c *connection) gather(r role) {
+	if l := r.base(); !l.gathering {
+		l.gathering, c.gathered = true, append(c.gathered, r)
+	}
+}
+
+// sendGathered sends one message for each role that the batch concerned.
+func (c *connection) sendGathered() {
+	for _, r := range c.gathered {
+		r.base().gathering = false
+		r.pass(c)
+	}
+	clear(c.gathered)
+	c.gathered = c.gathered[:0]
+}
+
 // command runs what has passed the rule that demandOf gives it.
 func (c *connection) command(command *pb.Command) error {
 	switch body := command.Body.(type) {
@@ -77,9 +87,9 @@ func (c *connection) command(command *pb.Command) error {
 	case *pb.Command_AuthResponse:
 		c.answered(body.AuthResponse)
 	case *pb.Command_Partitions:
-		c.partitions(body.Partitions)
+		c.partitions(command, body.Partitions)
 	case *pb.Command_Lookup:
-		c.lookup(body.Lookup)
+		c.lookup(command, body.Lookup)
 	case *pb.Command_Topics:
 		c.listTopics(body.Topics)
 	case *pb.Command_Watch:
@@ -125,51 +135,4 @@ func (c *connection) command(command *pb.Command) error {
 		return fmt.Errorf("%w: only a broker sends command %d", errOutOfOrder, command.Type)
 	}
 	return nil
-}
-
-func (c *connection) failIf(request uint64, err error) {
-	if err != nil {
-		c.fail(request, err)
-	}
-}
-
-func (c *connection) connect(hello *pb.Connect) {
-	c.hello = &pb.Connect{
-		ClientVersion:   strings.Clone(hello.ClientVersion[:min(len(hello.ClientVersion), maxClientVersion)]),
-		ProtocolVersion: min(hello.ProtocolVersion, protocolVersion),
-	}
-	c.reply(&pb.Command{Body: &pb.Command_Connected{Connected: &pb.Connected{
-		ServerVersion: new("Geminga " + version.String()), ProtocolVersion: &c.hello.ProtocolVersion,
-		MaxMessageSize: int32(c.gateway.MaxMessageSize),
-		Features:       &pb.Features{TopicWatchers: true, PartitionsWithoutCreation: true},
-	}}})
-}
-
-// How the versions of two clients with quirks begin. The Python and Node.js
-// clients are built on the one for C++.
-const (
-	goClient  = "Pulsar-Go"
-	cppClient = "Pulsar-CPP"
-)
-
-func (c *connection) speaks(client string) bool {
-	return strings.HasPrefix(strings.Replace(c.hello.ClientVersion, " ", "-", 1), client)
-}
-
-// request runs work that waits, and then its result in the actor.
-func request[T any](c *connection, work func(context.Context) (T, error), then func(T, error)) {
-	if c.requests >= maxRequests {
-		var none T
-		then(none, errBusy)
-		return
-	}
-	c.requests++
-	kit.Go(c.host, func(ctx context.Context) (T, error) {
-		ctx, cancel := context.WithTimeout(ctx, broker.Patience)
-		defer cancel()
-		return work(ctx)
-	}, func(result T, err error) {
-		c.requests--
-		then(result, err)
-	})
 }

@@ -4,12 +4,12 @@ import (
 	"crypto/tls"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/session"
-	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 	"github.com/geminga-mq/geminga/topics"
 )
@@ -154,23 +154,13 @@ func (c *connection) answerProbes() {
 	c.probers = nil
 }
 
-func (c *connection) reply(command *pb.Command) {
-	c.replies = wire.AppendCommand(c.replies, command)
-	c.settle()
-}
+// How the versions of two clients with quirks begin. The Python and Node.js
+// clients are built on the one for C++.
+const (
+	goClient  = "Pulsar-Go"
+	cppClient = "Pulsar-CPP"
+)
 
-func (c *connection) succeed(request uint64) {
-	c.reply(&pb.Command{Body: &pb.Command_Success{Success: &pb.Success{Request: &request}}})
-}
-
-func (c *connection) fail(request uint64, err error) {
-	c.reply(&pb.Command{Body: &pb.Command_Error{Error: &pb.Error{Request: &request, Code: wire.Code(err), Text: new(err.Error())}}})
-}
-
-// flush hands the replies so far to the writer.
-func (c *connection) flush() {
-	if len(c.replies) > 0 {
-		c.writer.put(output{replies: c.replies})
-		c.replies = nil
-	}
+func (c *connection) speaks(client string) bool {
+	return strings.HasPrefix(strings.Replace(c.hello.ClientVersion, " ", "-", 1), client)
 }

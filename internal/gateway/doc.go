@@ -3,7 +3,11 @@
 //
 // Each socket has a connection actor, which turns commands into messages for
 // topics and dispatchers and their answers into frames, and two goroutines that
-// read and write. Pulsar's wire types go no further.
+// read and write. Topics, dispatchers and cursors never see Pulsar's wire types.
+//
+// A send goes through reader.go, commands.go and sends.go; a delivery through
+// consumer.go and writer.go; an ack through acks.go. link.go keeps a producer or a
+// consumer attached to its topic.
 //
 // # Access
 //

@@ -35,13 +35,7 @@ func demandOfShare(msg *pb.Share) demand {
 func (c *connection) share(msg *pb.Share) {
 	request(c, func(ctx context.Context) (kit.Done, error) {
 		return kit.Done{}, geo.Accept(ctx, c.gateway.Broker, c.gateway.Log, msg)
-	}, func(_ kit.Done, err error) {
-		if err != nil {
-			c.fail(msg.Request, err)
-			return
-		}
-		c.succeed(msg.Request)
-	})
+	}, func(_ kit.Done, err error) { c.conclude(msg.Request, err) })
 }
 
 // originOf returns nil for a producer that is no replicator, and otherwise also what

@@ -19,8 +19,6 @@ import (
 const (
 	// maxLinks is the most producers and consumers of one connection.
 	maxLinks = 100_000
-	// maxPropertyBytes bounds the metadata of one of them, or of a subscription.
-	maxPropertyBytes = 32 << 10
 	// noRequest is the request id of a close that the broker begins.
 	noRequest = math.MaxUint64
 )
@@ -111,8 +109,8 @@ func properties(list []*pb.Property) (map[string]string, error) {
 	for _, p := range list {
 		byKey[p.Key], size = p.Value, size+len(p.Key)+len(p.Value)
 	}
-	if size > maxPropertyBytes {
-		return nil, fault.New(fault.NotAllowed, "properties of %d bytes: the limit is %d", size, maxPropertyBytes)
+	if size > session.MaxPropertyBytes {
+		return nil, fault.New(fault.NotAllowed, "properties of %d bytes: the limit is %d", size, session.MaxPropertyBytes)
 	}
 	return byKey, nil
 }
@@ -210,91 +208,4 @@ func (c *connection) isLeaving(topic kit.PID) bool {
 		}
 	}
 	return false
-}
-
-func (c *connection) reject(r role, err error) {
-	c.fail(r.base().request, err)
-	c.forget(r)
-}
-
-func (c *connection) ended(r role) {
-	l := r.base()
-	if !l.live {
-		c.refused(r, session.Refused{Err: fault.New(fault.Unavailable, "%s was closed before it was ready; try again", l.topic)})
-		return
-	}
-	if !l.closing || l.revoked && len(l.closers) == 0 {
-		r.dropped(c)
-	}
-	c.forget(r)
-}
-
-// closeNotice names the new owner of a topic that is moving, which spares the
-// client its backoff and a lookup.
-func (c *connection) closeNotice(l *link) *pb.Close {
-	notice, b := &pb.Close{Id: &l.client.ID, Request: new(uint64(noRequest))}, c.gateway.Broker
-	if bundle, err := b.Catalog.View().BundleOf(l.topic); err == nil && !c.gateway.Addresses.Relayed() {
-		heir := b.Placement.Destination(bundle)
-		notice.MovedTo, notice.MovedToTls = heir.Pulsar, heir.PulsarTLS
-	}
-	return notice
-}
-
-func (c *connection) topicEnded(topic kit.PID) {
-	roles := maps.Clone(c.watched[topic])
-	for _, id := range slices.Sorted(maps.Keys(roles)) {
-		c.ended(roles[id])
-	}
-}
-
-func (c *connection) forget(r role) {
-	l := r.base()
-	c.release(l)
-	r.remove(c)
-	for _, request := range l.closers {
-		c.succeed(request)
-	}
-	c.closeIfFinished()
-}
-
-// close ends a role, after the confirmations that it is due.
-func (c *connection) close(r role) {
-	l := r.base()
-	if l.closing {
-		return
-	}
-	if l.closing = true; l.actor.IsZero() {
-		c.ended(r)
-		return
-	}
-	letter := r.farewell(c.session(l.id))
-	c.host.Send(letter.To, letter.Message)
-}
-
-func closeOnRequest[R role](c *connection, byID map[uint64]R, msg *pb.Close) {
-	r, ok := byID[msg.GetId()]
-	if !ok {
-		c.succeed(msg.GetRequest())
-		return
-	}
-	if l := r.base(); len(l.closers) < maxRequests {
-		l.closers = append(l.closers, msg.GetRequest())
-	}
-	c.close(r)
-}
-
-func (c *connection) gather(r role) {
-	if l := r.base(); !l.gathering {
-		l.gathering, c.gathered = true, append(c.gathered, r)
-	}
-}
-
-// sendGathered sends one message for each role that the batch concerned.
-func (c *connection) sendGathered() {
-	for _, r := range c.gathered {
-		r.base().gathering = false
-		r.pass(c)
-	}
-	clear(c.gathered)
-	c.gathered = c.gathered[:0]
 }

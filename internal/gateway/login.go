@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/actors/kit"
-	"github.com/geminga-mq/geminga/internal/auth"
 	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/identity"
+	"github.com/geminga-mq/geminga/internal/version"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
@@ -98,6 +99,18 @@ func (c *connection) greet(ctx context.Context, frames *wire.Reader) error {
 	return err
 }
 
+func (c *connection) connect(hello *pb.Connect) {
+	c.hello = &pb.Connect{
+		ClientVersion:   strings.Clone(hello.ClientVersion[:min(len(hello.ClientVersion), maxClientVersion)]),
+		ProtocolVersion: min(hello.ProtocolVersion, wire.ProtocolVersion),
+	}
+	c.reply(&pb.Command{Body: &pb.Command_Connected{Connected: &pb.Connected{
+		ServerVersion: new("Geminga " + version.String()), ProtocolVersion: &c.hello.ProtocolVersion,
+		MaxMessageSize: int32(c.gateway.MaxMessageSize),
+		Features:       &pb.Features{TopicWatchers: true, PartitionsWithoutCreation: true},
+	}}})
+}
+
 func (c *connection) turnAway(cause error) {
 	if !c.finishing {
 		c.gateway.Verifier.Refused(c.socket.RemoteAddr().String(), c.login.Role, cause)
@@ -164,55 +177,4 @@ func (c *connection) answered(msg *pb.AuthExchange) {
 		c.login.challenged = false
 		c.verify(identity.Credentials{Method: c.login.credentials.Method, Data: string(msg.Credentials.GetData())}, c.turnAway)
 	}
-}
-
-// recheck tells connections that keys or grants have changed.
-type recheck struct{}
-
-// recheck ends whatever the client could not begin now.
-func (c *connection) recheck() {
-	if c.hello == nil || c.finishing {
-		return
-	}
-	c.reverify()
-	view := c.gateway.Broker.Catalog.View()
-	for _, r := range c.rolesWhere(func(l *link) bool { return !l.closing }) {
-		l := r.base()
-		rule, on := auth.Produce, auth.OnTopic(l.topic)
-		if k, ok := r.(*consumer); ok {
-			rule, on.Subscription = auth.Consume, k.subscribe.Subscription.Name
-		} else if r.(*producer).replicates() {
-			rule = replicatorRule
-		}
-		if c.login.May(rule, on, view) != nil {
-			l.revoked = true
-			c.close(r)
-		}
-	}
-	for id, w := range c.watchers.byID {
-		if c.login.May(auth.Lookup, auth.OnNamespace(w.namespace), view) != nil {
-			delete(c.watchers.byID, id)
-		}
-	}
-}
-
-// followAccess has the connections recheck after each change, until ctx ends.
-func (g *Gateway) followAccess(ctx context.Context) {
-	view, keys := g.Broker.Catalog.View(), g.Verifier.Changed()
-	g.running.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-keys:
-				keys = g.Verifier.Changed()
-			case <-view.Outdated():
-				last := view
-				if view = g.Broker.Catalog.View(); view.AccessVersion() == last.AccessVersion() {
-					continue
-				}
-			}
-			g.Broker.System.Send(g.child.PID(), recheck{})
-		}
-	})
 }

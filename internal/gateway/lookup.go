@@ -6,11 +6,10 @@ import (
 
 	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/names"
-	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
-func (c *connection) partitions(msg *pb.Partitions) {
+func (c *connection) partitions(command *pb.Command, msg *pb.Partitions) {
 	request(c, func(ctx context.Context) (int, error) {
 		name, err := names.ParseTopic(msg.Topic)
 		if err != nil {
@@ -18,15 +17,16 @@ func (c *connection) partitions(msg *pb.Partitions) {
 		}
 		return c.gateway.Broker.Partitions(ctx, name, msg.Create == nil || *msg.Create)
 	}, func(count int, err error) {
-		answer := &pb.PartitionsResponse{Request: &msg.Request, Partitions: new(uint32(count)), Failed: new(err != nil)}
 		if err != nil {
-			answer.Code, answer.Text = wire.Code(err), err.Error()
+			c.refuse(command, msg.Request, err)
+			return
 		}
+		answer := &pb.PartitionsResponse{Request: &msg.Request, Partitions: new(uint32(count)), Failed: new(false)}
 		c.reply(&pb.Command{Body: &pb.Command_PartitionsResponse{PartitionsResponse: answer}})
 	})
 }
 
-func (c *connection) lookup(msg *pb.Lookup) {
+func (c *connection) lookup(command *pb.Command, msg *pb.Lookup) {
 	request(c, func(ctx context.Context) (*cluster.URLs, error) {
 		name, err := names.ParseTopic(msg.Topic)
 		if err != nil {
@@ -34,14 +34,15 @@ func (c *connection) lookup(msg *pb.Lookup) {
 		}
 		return c.gateway.Broker.Lookup(ctx, name)
 	}, func(owner *cluster.URLs, err error) {
-		answer := &pb.LookupResponse{Request: &msg.Request, Kind: new(pb.LookupResponse_KIND_CONNECT)}
 		if err != nil {
-			answer.Kind, answer.Code, answer.Text = new(pb.LookupResponse_KIND_FAILED), wire.Code(err), err.Error()
-		} else {
-			via, _, _ := net.SplitHostPort(c.socket.LocalAddr().String())
-			urls := c.gateway.Addresses.Of(owner, via)
-			answer.Url, answer.TlsUrl = urls.Pulsar, urls.PulsarTLS
-			answer.Authoritative, answer.ThroughServiceUrl = true, c.gateway.Addresses.Relayed()
+			c.refuse(command, msg.Request, err)
+			return
+		}
+		via, _, _ := net.SplitHostPort(c.socket.LocalAddr().String())
+		urls := c.gateway.Addresses.Of(owner, via)
+		answer := &pb.LookupResponse{
+			Request: &msg.Request, Kind: new(pb.LookupResponse_KIND_CONNECT), Url: urls.Pulsar, TlsUrl: urls.PulsarTLS,
+			Authoritative: true, ThroughServiceUrl: c.gateway.Addresses.Relayed(),
 		}
 		c.reply(&pb.Command{Body: &pb.Command_LookupResponse{LookupResponse: answer}})
 	})

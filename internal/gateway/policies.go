@@ -49,13 +49,3 @@ func (r *sendRules) apply(s *wire.Send) *fault.Error {
 	}
 	return nil
 }
-
-// hold charges a producer's sends to its connection alone while they wait for a
-// publish rate or for other clusters, or a few slow topics could take all of the node's credit.
-func (c *connection) hold(p *producer) {
-	for i := range p.flights {
-		f := &p.flights[i]
-		c.credit.hold(f.credit)
-		f.held, f.credit = f.held+f.credit, 0
-	}
-}

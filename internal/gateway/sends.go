@@ -32,8 +32,8 @@ func sameProducer(a, b *wire.Frame) bool {
 	return a.Command == nil && b.Command == nil && a.Send.Producer == b.Send.Producer
 }
 
-// makeRoom allocates once for the sends of one producer that begin frames.
-func (c *connection) makeRoom(frames []wire.Frame) {
+// reserveSends allocates once for the sends of one producer that begin frames.
+func (c *connection) reserveSends(frames []wire.Frame) {
 	count := 0
 	for count < len(frames) && sameProducer(&frames[0], &frames[count]) {
 		count++
@@ -151,6 +151,16 @@ func (c *connection) receipts(p *producer, msg topics.Receipts) {
 	}
 	c.land(f)
 	c.settle()
+}
+
+// hold charges a producer's sends to its connection alone while they wait for a
+// publish rate or for other clusters, or a few slow topics could take all of the node's credit.
+func (c *connection) hold(p *producer) {
+	for i := range p.flights {
+		f := &p.flights[i]
+		c.credit.hold(f.credit)
+		f.held, f.credit = f.held+f.credit, 0
+	}
 }
 
 // land gives back the credit of a flight that is over.

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	protocolVersion = 21
 	// maxAnswer is the largest frame that the other cluster may send, in bytes.
 	maxAnswer = 1 << 20
 
@@ -81,7 +80,7 @@ func dial(ctx context.Context, to route, address string) (c *conn, serve func(),
 	})
 	frames := wire.NewReader(socket, maxAnswer)
 	c.send(&pb.Command{Body: &pb.Command_Connect{Connect: &pb.Connect{
-		ClientVersion: "Geminga " + version.String(), ProtocolVersion: protocolVersion, AuthMethod: method, AuthData: []byte(data),
+		ClientVersion: "Geminga " + version.String(), ProtocolVersion: wire.ProtocolVersion, AuthMethod: method, AuthData: []byte(data),
 	}}})
 	answer, err := c.next(frames)
 	if err == nil && answer.GetConnected() == nil {

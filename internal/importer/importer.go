@@ -15,6 +15,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 // Config says what to copy, from where and to where.
@@ -117,10 +118,7 @@ func (im *importer) try(ctx context.Context, subject string, work func() error) 
 			im.report.fail(subject, err)
 			return im.probe(ctx)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, pause)
 	}
 	return ctx.Err()
 }

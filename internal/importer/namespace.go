@@ -142,7 +142,7 @@ func (im *importer) copyGroup(ctx context.Context, value json.RawMessage) error 
 	if json.Unmarshal(value, &name) != nil || name == "" {
 		return nil
 	}
-	path, rates := rest.Path("/admin/v2/resourcegroups", name), policy.Group{PublishMessages: -1, PublishBytes: -1, DispatchMessages: -1, DispatchBytes: -1}
+	path, rates := rest.Path("/admin/v2/resourcegroups", name), policy.UnlimitedGroup
 	var ours *policy.Group
 	if err := cmp.Or(im.source.Get(ctx, path, &rates), getIfAny(ctx, im.target, path, &ours)); err != nil || ours != nil && *ours == rates {
 		return err

@@ -3,10 +3,8 @@ package importer
 import (
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -50,12 +48,7 @@ func NewReport(out io.Writer) *Report {
 
 // print needs the lock. Names come from the source, and must not drive a terminal.
 func (r *Report) print(verb, subject, text string) {
-	fmt.Fprintln(r.out, strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
-			return unicode.ReplacementChar
-		}
-		return c
-	}, fmt.Sprintf("%-10s  %s: %s", verb, subject, text)))
+	fmt.Fprintln(r.out, cli.Printable(fmt.Sprintf("%-10s  %s: %s", verb, subject, text)))
 }
 
 func (r *Report) finish(verb, subject, text string) {

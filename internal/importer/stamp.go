@@ -3,7 +3,6 @@ package importer
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -13,25 +12,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/wire"
 )
 
-// The fields of an entry's metadata that a copy changes.
-const (
-	fieldReplicatedFrom   = 5
-	fieldCompression      = 8
-	fieldUncompressedSize = 9
-	fieldBatchSize        = 11
-	fieldSchemaVersion    = 16
-	fieldTxnLow           = 22
-	fieldTxnHigh          = 23
-	fieldCompactedIndexes = 31
-	// fieldStamp is far from Pulsar's own, and clients skip what they do not know.
-	fieldStamp = 2001
-)
-
 // The fields that precede each message of a batch.
 const fieldPayloadSize, fieldCompactedOut = 3, 4
-
-// metadataStart is where an entry's metadata begins: after the magic, the checksum and its size.
-const metadataStart = 2 + 4 + 4
 
 var errBatch = errors.New("its batch is damaged")
 
@@ -46,11 +28,13 @@ func (s stamp) encode() (data []byte) {
 }
 
 func stampOf(e link.Entry) (s stamp, found bool) {
-	eachField(metadataOf(e), func(number protowire.Number, _, value []byte) {
-		if number != fieldStamp {
+	metadata, _, _ := wire.Split(e.Data) // The reader has opened it.
+	// A stamp comes last, so malformed metadata has none.
+	_ = wire.EachField(metadata, func(f wire.Field) {
+		if f.Number != wire.FieldImported {
 			return
 		}
-		data, _ := protowire.ConsumeBytes(value)
+		data, _ := f.Bytes()
 		found = true
 		for _, into := range []*int64{&s.origin.Ledger, &s.origin.Entry, &s.previous.Ledger, &s.previous.Entry} {
 			n, size := binary.Varint(data)
@@ -60,41 +44,17 @@ func stampOf(e link.Entry) (s stamp, found bool) {
 	return s, found
 }
 
-func metadataOf(e link.Entry) []byte { return e.Data[metadataStart : len(e.Data)-len(e.Payload)] }
-
-// eachField reports whether the message is well formed.
-func eachField(message []byte, visit func(number protowire.Number, field, value []byte)) bool {
-	for len(message) > 0 {
-		number, _, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return false
-		}
-		_, _, tag := protowire.ConsumeTag(message)
-		visit(number, message[:size], message[tag:size])
-		message = message[size:]
-	}
-	return true
-}
-
-func appendNumber(buf []byte, field protowire.Number, n int) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(buf, field, protowire.VarintType), uint64(n))
-}
-
-func appendBytes(buf []byte, field protowire.Number, data []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(buf, field, protowire.BytesType), data)
-}
-
 // restamp returns the entry to send for one of the source's; nil if nothing is left of it.
 // It has the target's number of its schema, or none if that is not among the versions, and
 // no trace of the source's transactions and clusters. Of a compacted batch, it has only the
 // messages that count, since the target would deliver the emptied ones.
 func restamp(e link.Entry, s stamp, numbers versions, compacted bool) ([]byte, error) {
-	dropped, payload := []protowire.Number{fieldReplicatedFrom, fieldTxnLow, fieldTxnHigh, fieldStamp}, e.Payload
-	added := appendBytes(nil, fieldStamp, s.encode())
+	dropped, payload := []protowire.Number{wire.FieldReplicatedFrom, wire.FieldTxnLow, wire.FieldTxnHigh, wire.FieldImported}, e.Payload
+	added := wire.AppendBytes(nil, wire.FieldImported, s.encode())
 	if theirs, named := schema.NumberIn(e.Metadata.GetSchemaVersion()); named {
-		dropped = append(dropped, fieldSchemaVersion)
+		dropped = append(dropped, wire.FieldSchemaVersion)
 		if ours, known := numbers[theirs]; known {
-			added = appendBytes(added, fieldSchemaVersion, ours.Bytes())
+			added = wire.AppendBytes(added, wire.FieldSchemaVersion, ours.Bytes())
 		}
 	}
 	if compacted && e.Metadata.BatchSize != nil && len(e.Metadata.GetEncryptionKeys()) == 0 {
@@ -103,22 +63,13 @@ func restamp(e link.Entry, s stamp, numbers versions, compacted bool) ([]byte, e
 			return nil, err
 		}
 		if count < int(e.Metadata.GetBatchSize()) {
-			dropped, payload = append(dropped, fieldCompression, fieldUncompressedSize, fieldBatchSize, fieldCompactedIndexes), kept
-			added = appendNumber(appendNumber(added, fieldUncompressedSize, len(kept)), fieldBatchSize, count)
+			payload = kept
+			dropped = append(dropped, wire.FieldCompression, wire.FieldUncompressedSize, wire.FieldBatchSize, wire.FieldCompactedIndexes)
+			added = wire.AppendNumber(wire.AppendNumber(added, wire.FieldUncompressedSize, uint64(len(kept))), wire.FieldBatchSize, uint64(count))
 		}
 	}
-	body := make([]byte, 4, len(e.Data)+len(added))
-	whole := eachField(metadataOf(e), func(number protowire.Number, field, _ []byte) {
-		if !slices.Contains(dropped, number) {
-			body = append(body, field...)
-		}
-	})
-	if !whole {
-		return nil, errors.New("its metadata is damaged")
-	}
-	body = append(body, added...)
-	binary.BigEndian.PutUint32(body, uint32(len(body)-4))
-	return wire.Seal(append(body, payload...)), nil
+	metadata, _, _ := wire.Split(e.Data) // The reader has opened it.
+	return wire.AppendEntry(nil, metadata, payload, added, dropped...)
 }
 
 // survivors returns the messages of a batch that compaction has kept, as they are framed.
@@ -133,15 +84,15 @@ func survivors(e link.Entry) (kept []byte, count int, err error) {
 		}
 		var size, gone uint64
 		head := 4 + int(binary.BigEndian.Uint32(rest))
-		whole := eachField(rest[4:head], func(number protowire.Number, _, value []byte) {
-			switch number {
+		err := wire.EachField(rest[4:head], func(f wire.Field) {
+			switch f.Number {
 			case fieldPayloadSize:
-				size, _ = protowire.ConsumeVarint(value)
+				size, _ = f.Varint()
 			case fieldCompactedOut:
-				gone, _ = protowire.ConsumeVarint(value)
+				gone, _ = f.Varint()
 			}
 		})
-		if !whole || size > uint64(len(rest)-head) {
+		if err != nil || size > uint64(len(rest)-head) {
 			return nil, 0, errBatch
 		}
 		if gone == 0 && (len(e.Left) == 0 || e.Left.Has(index)) {

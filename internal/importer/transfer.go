@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/importer/link"
 	"github.com/geminga-mq/geminga/internal/schema"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const (
@@ -82,9 +83,7 @@ func (p *partition) readSource(ctx context.Context, at link.Broker, from entry.I
 			return nil, cli.WithStatus(cli.StatusOf(err), fmt.Errorf("the source lets no reader in: %.300q; at the source, this topic's subscription-types-enabled "+
 				"must have Exclusive or Failover, and its max-subscriptions-per-topic, max-consumers and subscribe-rate room for one more", cause))
 		}
-		select {
-		case <-time.After(pollTime):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollTime) {
 			return nil, ctx.Err()
 		}
 	}

@@ -26,3 +26,8 @@ func (t Topic) DeadLetters(subscription string) Topic {
 	stem = strings.ToValidUTF8(stem[:min(len(stem), MaxName-len(DeadLetterSuffix))], "")
 	return Topic{Domain: Persistent, Namespace: t.Namespace, Local: stem + DeadLetterSuffix}
 }
+
+// TimerDeadLetters returns the topic for the dead letters of a keyed actor's timers.
+func (k Keyed) TimerDeadLetters() Topic {
+	return Topic{Domain: Persistent, Namespace: k.Namespace, Local: "timers"}.DeadLetters(k.Local)
+}

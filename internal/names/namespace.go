@@ -43,6 +43,9 @@ func (n Namespace) String() string { return n.Tenant + "/" + n.Local }
 // CheckTenant checks a tenant's name.
 func CheckTenant(name string) error { return checkSegment("tenant", name) }
 
+// CheckGroup checks a resource group's name.
+func CheckGroup(name string) error { return checkSegment("resource group", name) }
+
 func checkSegment(what, name string) error {
 	if len(name) > MaxSegment || !segment.MatchString(name) || isDots(name) {
 		return fault.New(fault.InvalidName,

@@ -10,6 +10,16 @@ const (
 // System is the namespace of the topics that belong to no tenant.
 var System = Namespace{Tenant: "pulsar", Local: "system"}
 
+// Coordinators is the partitioned topic that clients look transaction coordinators
+// up by. Each partition is a coordinator, and stores no message.
+var Coordinators = Topic{Domain: Persistent, Namespace: System, Local: "transaction_coordinator_assign"}
+
+// Coordinates reports whether t is Coordinators or one of its partitions.
+func (t Topic) Coordinates() bool {
+	whole, _ := t.Parent()
+	return whole == Coordinators
+}
+
 // ChangeEvents returns the topic that records changes to a namespace's policies.
 func ChangeEvents(ns Namespace) Topic {
 	return Topic{Domain: Persistent, Namespace: ns, Local: changeEvents}

@@ -13,10 +13,10 @@ import (
 	"github.com/geminga-mq/geminga/internal/dlq"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/geo"
+	"github.com/geminga-mq/geminga/internal/idlers"
 	"github.com/geminga-mq/geminga/internal/observe"
 	"github.com/geminga-mq/geminga/internal/throttle"
 	"github.com/geminga-mq/geminga/persistence"
-	"github.com/geminga-mq/geminga/topics"
 )
 
 // parts are what stands between a node's store and its clients.
@@ -62,7 +62,7 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 	p = &parts{broker: b, disk: disk, archive: objects, observer: observe.Start(b, store.Node(), config.Clustered(n.cfg.Cluster))}
 	p.deadLetters = &dlq.Office{Broker: b, Refusal: p.sendRefusal, Log: n.log}
 	r := residents{parts: p, settings: topicSettings(store.Node(), n.cfg), groups: throttle.NewGroups(store.Node()), whole: make(chan struct{})}
-	r.idlers = topics.NewIdlers(divide(n.cfg.Node.Memory).idle)
+	r.idlers = idlers.New(divide(n.cfg.Node.Memory).idle)
 	p.geo, r.settings.Cluster = geo.New(b, r.whole, n.log), b.Cluster
 	n.onStop(p.geo.Close)
 	if config.Clustered(n.cfg.Cluster) {

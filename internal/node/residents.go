@@ -7,6 +7,7 @@ import (
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/coordinator"
+	"github.com/geminga-mq/geminga/internal/idlers"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/shards"
 	"github.com/geminga-mq/geminga/internal/throttle"
@@ -22,7 +23,7 @@ type residents struct {
 	*parts
 	settings topics.Settings
 	groups   *throttle.Groups
-	idlers   *topics.Idlers
+	idlers   *idlers.Bench
 	whole    chan struct{}
 }
 

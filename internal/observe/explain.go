@@ -129,7 +129,7 @@ func (o *Observer) explain(ctx context.Context, topic names.Topic, subscription 
 }
 
 func (o *Observer) diagnose(ctx context.Context, topic names.Topic, subscription string, entries int) (dispatchers.Diagnosis, error) {
-	stats, err := broker.Ask[topics.Stats](ctx, o.broker, topic, topics.Describe{})
+	stats, err := o.broker.Stats(ctx, topic)
 	if err != nil {
 		return dispatchers.Diagnosis{}, err
 	}

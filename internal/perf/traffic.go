@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const drainPoll = 5 * time.Millisecond
@@ -43,10 +45,7 @@ func (r *Run) send(ctx context.Context, began time.Time, fail context.CancelCaus
 // pause reports whether ctx lasts that long.
 func pause(ctx context.Context, d time.Duration) bool {
 	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
+		sleep.For(ctx, d)
 	}
 	return ctx.Err() == nil
 }

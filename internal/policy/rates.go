@@ -89,3 +89,6 @@ type Group struct {
 	DispatchMessages int64 `json:"dispatchRateInMsgs"`
 	DispatchBytes    int64 `json:"dispatchRateInBytes"`
 }
+
+// UnlimitedGroup is what a body that names only some of the rates starts from.
+var UnlimitedGroup = Group{PublishMessages: -1, PublishBytes: -1, DispatchMessages: -1, DispatchBytes: -1}

@@ -9,8 +9,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/fault"
 )
 
-// MaxValue is the longest value of a policy, in bytes of JSON.
-const MaxValue = 64 << 10
+// maxValue is the longest value of a policy, in bytes of JSON.
+const maxValue = 64 << 10
 
 // A Scope is what a policy can be set on. A narrower one overrides a wider.
 type Scope int
@@ -111,8 +111,8 @@ func (r *Row) Route(scope Scope) Route {
 // Parse checks a value, and returns it in the form that is stored.
 func (r *Row) Parse(data []byte) ([]byte, error) {
 	switch data = bytes.TrimSpace(data); {
-	case len(data) > MaxValue:
-		return nil, invalid("%s: the value has %d bytes; send at most %d", r.Name, len(data), MaxValue)
+	case len(data) > maxValue:
+		return nil, invalid("%s: the value has %d bytes; send at most %d", r.Name, len(data), maxValue)
 	case !json.Valid(data) || string(data) == "null":
 		return nil, invalid("%s: send JSON of the form %s; DELETE removes the policy", r.Name, Encode(r.fallback))
 	}

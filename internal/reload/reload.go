@@ -20,8 +20,8 @@ import (
 const (
 	// interval is the time between two looks at the files.
 	interval = 500 * time.Millisecond
-	// MaxFile is the largest file that is read, in bytes.
-	MaxFile = 16 << 20
+	// maxFile is the largest file that is read, in bytes.
+	maxFile = 16 << 20
 )
 
 // A Value is what its files last held that was valid. Any goroutine may Get it.
@@ -119,13 +119,13 @@ func File(path string) (data []byte, err error) {
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, MaxFile+1))
+		data, err = io.ReadAll(io.LimitReader(file, maxFile+1))
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, failed.Err
 	}
-	if len(data) > MaxFile {
-		return nil, fmt.Errorf("it is larger than %d bytes", MaxFile)
+	if len(data) > maxFile {
+		return nil, fmt.Errorf("it is larger than %d bytes", maxFile)
 	}
 	return data, err
 }

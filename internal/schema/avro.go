@@ -14,8 +14,8 @@ import (
 const (
 	// MaxMembers is the most fields, symbols, aliases and branches of one definition.
 	MaxMembers = 10_000
-	// MaxBranches is the most branches of one union.
-	MaxBranches = 256
+	// maxBranches is the most branches of one union.
+	maxBranches = 256
 )
 
 // givenDefault is the property that carries a field's default past the parser.
@@ -126,8 +126,8 @@ func (p *preparer) prepare(tree any) error {
 	var children []any
 	switch node := tree.(type) {
 	case []any:
-		if len(node) > MaxBranches {
-			return fmt.Errorf("a union has %d branches, and the limit is %d", len(node), MaxBranches)
+		if len(node) > maxBranches {
+			return fmt.Errorf("a union has %d branches, and the limit is %d", len(node), maxBranches)
 		}
 		escapeNames(node)
 		p.members, children = p.members+len(node), node

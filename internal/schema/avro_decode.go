@@ -10,19 +10,19 @@ import (
 
 // A few bytes of Avro can stand for billions of nulls, or nest without end.
 const (
-	// MaxDecoded is the most bytes of text that one Avro payload is turned into.
-	MaxDecoded    = 16 << 20
+	// maxDecoded is the most bytes of text that one Avro payload is turned into.
+	maxDecoded    = 16 << 20
 	maxValueDepth = 1000
 )
 
 var (
-	errTooLarge   = fmt.Errorf("the value makes more than %d bytes of text, or nests deeper than %d levels", MaxDecoded, maxValueDepth)
+	errTooLarge   = fmt.Errorf("the value makes more than %d bytes of text, or nests deeper than %d levels", maxDecoded, maxValueDepth)
 	errNoNumbers  = errors.New("the schema does not hold the fields' numbers; only PROTOBUF_NATIVE does")
 	errOutOfRange = errors.New("the payload names a symbol or branch that the schema lacks")
 	errLeftOver   = errors.New("the payload goes on after its value")
 )
 
-var avroConfig = avro.Config{MaxByteSliceSize: MaxDecoded}.Freeze()
+var avroConfig = avro.Config{MaxByteSliceSize: maxDecoded}.Freeze()
 
 func (f avroFormat) appendJSON(out, payload []byte) ([]byte, error) {
 	switch f.encoding {
@@ -56,7 +56,7 @@ func (p *avroPrinter) fail(err error) {
 }
 
 func (p *avroPrinter) print(s avro.Schema, depth int) {
-	if depth > maxValueDepth || len(p.out) > MaxDecoded {
+	if depth > maxValueDepth || len(p.out) > maxDecoded {
 		p.fail(errTooLarge)
 	}
 	if p.in.Error != nil {
@@ -89,7 +89,7 @@ func (p *avroPrinter) print(s avro.Schema, depth int) {
 			p.value(unescaped(s.Symbols()[i]))
 		}
 	case *avro.FixedSchema:
-		if s.Size() < 0 || s.Size() > MaxDecoded {
+		if s.Size() < 0 || s.Size() > maxDecoded {
 			p.fail(errTooLarge)
 			return
 		}

@@ -27,7 +27,7 @@ func parsePair(s Schema) (format, error) {
 	p := pair{separated: s.Properties["kv.encoding.type"] == "SEPARATED"}
 	for i, name := range halfNames {
 		half := Schema{Data: data[i]}
-		if half.Type, err = ParseType(cmp.Or(s.Properties[name+".schema.type"], "BYTES")); err == nil && half.Type == KeyValue {
+		if half.Type, err = parseType(cmp.Or(s.Properties[name+".schema.type"], "BYTES")); err == nil && half.Type == KeyValue {
 			return nil, fmt.Errorf("its %s is a KEY_VALUE too, and those do not nest", name)
 		}
 		if err == nil {
@@ -119,7 +119,7 @@ func (s Schema) Text() string {
 // FromText takes a schema as the admin API spells it.
 func FromText(typeName, text string, properties map[string]string) (s Schema, err error) {
 	s = Schema{Data: []byte(text), Properties: properties}
-	if s.Type, err = ParseType(typeName); err != nil || s.Type != KeyValue {
+	if s.Type, err = parseType(typeName); err != nil || s.Type != KeyValue {
 		return s, err
 	}
 	var halves pairText

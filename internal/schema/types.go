@@ -54,8 +54,8 @@ func (t Type) String() string {
 	return strconv.Itoa(int(t))
 }
 
-// ParseType takes a type's name in the admin API.
-func ParseType(name string) (Type, error) {
+// parseType takes a type's name in the admin API.
+func parseType(name string) (Type, error) {
 	if strings.EqualFold(name, "BYTES") {
 		return None, nil
 	}

@@ -29,6 +29,10 @@ type Client struct {
 	Metadata map[string]string
 }
 
+// MaxPropertyBytes bounds the keys and values of a Client's Metadata, or of a
+// subscription's properties.
+const MaxPropertyBytes = 32 << 10
+
 // Refused tells a connection that a session did not start.
 type Refused struct {
 	Session ID

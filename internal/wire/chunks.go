@@ -1,13 +1,6 @@
 package wire
 
-import (
-	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/geminga-mq/geminga/internal/wire/pb"
-)
-
-// fieldChunkedSize is the size of all a message's chunks together.
-const fieldChunkedSize = 28
+import "github.com/geminga-mq/geminga/internal/wire/pb"
 
 // sizeChunk gives a message's last chunk the uncompressed size that the C++ client leaves
 // out when it does not compress. Without one, the Go client takes that chunk for the whole.
@@ -16,15 +9,13 @@ func sizeChunk(data, metadata []byte, m *pb.Metadata) ([]byte, error) {
 		return data, nil
 	}
 	var total int32
-	err := eachField(metadata, func(number protowire.Number, kind protowire.Type, field []byte) {
-		if number == fieldChunkedSize && kind == protowire.VarintType {
-			_, _, tag := protowire.ConsumeTag(field)
-			n, _ := protowire.ConsumeVarint(field[tag:])
+	err := EachField(metadata, func(f Field) {
+		if n, ok := f.Varint(); ok && f.Number == fieldChunkedSize {
 			total = int32(n)
 		}
 	})
 	if err != nil || total <= 0 {
 		return data, err
 	}
-	return appendEdited(nil, data, appendNumber(nil, fieldUncompressedSize, uint64(total)), fieldUncompressedSize)
+	return appendEdited(nil, data, AppendNumber(nil, FieldUncompressedSize, uint64(total)), FieldUncompressedSize)
 }

@@ -42,11 +42,11 @@ func finish(buf []byte, start, dataSize int) []byte {
 // AppendReceipt appends a pb.Receipt.
 func AppendReceipt(buf []byte, producer uint64, sequence, lastSequence int64, id entry.ID) []byte {
 	var scratch [64]byte
-	body := appendNumber(scratch[:0], 1, producer)
-	body = appendNumber(body, 2, uint64(sequence))
+	body := AppendNumber(scratch[:0], 1, producer)
+	body = AppendNumber(body, 2, uint64(sequence))
 	body = appendID(body, 3, id, -1)
-	body = appendNumber(body, 4, uint64(lastSequence))
-	return finish(appendBytes(appendHead(buf, typeReceipt), typeReceipt, body), len(buf), 0)
+	body = AppendNumber(body, 4, uint64(lastSequence))
+	return finish(AppendBytes(appendHead(buf, typeReceipt), typeReceipt, body), len(buf), 0)
 }
 
 // A Message is what precedes an entry on its way to a consumer.
@@ -63,32 +63,24 @@ type Message struct {
 // AppendMessage appends a pb.Message. The entry's data must be written next.
 func AppendMessage(buf []byte, m Message) []byte {
 	var scratch [96]byte
-	body := appendID(appendNumber(scratch[:0], 1, m.Consumer), 2, m.ID, m.Partition)
+	body := appendID(AppendNumber(scratch[:0], 1, m.Consumer), 2, m.ID, m.Partition)
 	if m.Redeliveries > 0 {
-		body = appendNumber(body, 3, uint64(m.Redeliveries))
+		body = AppendNumber(body, 3, uint64(m.Redeliveries))
 	}
 	for _, word := range m.Left {
-		body = appendNumber(body, 4, word)
+		body = AppendNumber(body, 4, word)
 	}
 	if m.Epoch != nil {
-		body = appendNumber(body, 5, *m.Epoch)
+		body = AppendNumber(body, 5, *m.Epoch)
 	}
-	return finish(appendBytes(appendHead(buf, typeMessage), typeMessage, body), len(buf), m.DataSize)
+	return finish(AppendBytes(appendHead(buf, typeMessage), typeMessage, body), len(buf), m.DataSize)
 }
 
 func appendID(buf []byte, field protowire.Number, id entry.ID, partition int) []byte {
 	var scratch [40]byte
-	body := appendNumber(appendNumber(scratch[:0], 1, uint64(id.Ledger)), 2, uint64(id.Entry))
+	body := AppendNumber(AppendNumber(scratch[:0], 1, uint64(id.Ledger)), 2, uint64(id.Entry))
 	if partition >= 0 {
-		body = appendNumber(body, 3, uint64(partition))
+		body = AppendNumber(body, 3, uint64(partition))
 	}
-	return appendBytes(buf, field, body)
-}
-
-func appendNumber(buf []byte, field protowire.Number, n uint64) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(buf, field, protowire.VarintType), n)
-}
-
-func appendBytes(buf []byte, field protowire.Number, data []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(buf, field, protowire.BytesType), data)
+	return AppendBytes(buf, field, body)
 }

@@ -22,8 +22,8 @@ func copied(t *testing.T, c Copy) Send {
 func TestACopySaysWhereItIsFromAndLeavesItsTransaction(t *testing.T) {
 	m := Single{Key: "k", Payload: []byte("hello"), PublishTime: 7, DeliverAt: 9, SchemaVersion: []byte("version1")}
 	header, data := Compose("p", 3, m)
-	inTxn := appendNumber(appendNumber(nil, fieldTxnLow, 1), fieldTxnHigh, 2)
-	data, err := appendEdited(nil, data, appendBytes(appendBytes(inTxn, fieldReplicateTo, []byte("west")), fieldReplicateTo, []byte("north")))
+	inTxn := AppendNumber(AppendNumber(nil, FieldTxnLow, 1), FieldTxnHigh, 2)
+	data, err := appendEdited(nil, data, AppendBytes(AppendBytes(inTxn, fieldReplicateTo, []byte("west")), fieldReplicateTo, []byte("north")))
 	require.NoError(t, err)
 	for cluster, reaches := range map[string]bool{"west": true, "north": true, "south": false} {
 		route, err := RouteOf(data, cluster)

@@ -18,10 +18,10 @@ func TestACommandCannotListMoreThanTheLimit(t *testing.T) {
 	ack := func(ids int) *pb.Command {
 		return &pb.Command{Body: &pb.Command_Ack{Ack: &pb.Ack{Ids: slices.Repeat([]*pb.Target{{Ledger: 1}}, ids)}}}
 	}
-	require.NoError(t, read(ack(MaxListed-1)))
-	require.ErrorContains(t, read(ack(MaxListed+1)), "lists more than")
+	require.NoError(t, read(ack(maxListed-1)))
+	require.ErrorContains(t, read(ack(maxListed+1)), "lists more than")
 	require.ErrorContains(t, read(&pb.Command{Body: &pb.Command_Subscribe{Subscribe: &pb.Subscribe{
-		KeySharing: &pb.KeySharing{Ranges: slices.Repeat([]*pb.HashRange{{}}, MaxListed+1)},
+		KeySharing: &pb.KeySharing{Ranges: slices.Repeat([]*pb.HashRange{{}}, maxListed+1)},
 	}}}), "lists more than")
 }
 

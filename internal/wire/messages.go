@@ -137,7 +137,7 @@ func Annotate(data []byte, properties map[string]string) (entry.Header, []byte, 
 	if err != nil {
 		return entry.Header{}, nil, err
 	}
-	metadata, payload, err := split(data)
+	metadata, payload, err := Split(data)
 	if err != nil {
 		return entry.Header{}, nil, err
 	}

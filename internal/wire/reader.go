@@ -13,12 +13,14 @@ import (
 )
 
 const (
+	// ProtocolVersion is the newest of Pulsar's that a node speaks.
+	ProtocolVersion = 21
 	// Slack is how much larger than the largest message a frame may be.
 	Slack = 10 << 10
 
-	// MaxListed is the most ids, properties and ranges in one command. Decoded,
+	// maxListed is the most ids, properties and ranges in one command. Decoded,
 	// each can take fifty times its size.
-	MaxListed = 250_000
+	maxListed = 250_000
 
 	// The buffer doubles while reads fill it, so a quiet connection costs little.
 	minBuffer = 4 << 10
@@ -150,8 +152,8 @@ func commandType(command []byte) (uint64, error) {
 }
 
 func decodeCommand(kind uint64, data []byte) (*pb.Command, error) {
-	if len(data) > 2*MaxListed && countListed(data, 3) > MaxListed {
-		return nil, malformed("command %d lists more than %d items; send them in several", kind, MaxListed)
+	if len(data) > 2*maxListed && countListed(data, 3) > maxListed {
+		return nil, malformed("command %d lists more than %d items; send them in several", kind, maxListed)
 	}
 	command := &pb.Command{}
 	switch kind {

@@ -17,9 +17,6 @@ import (
 const (
 	magic          = 0x0e01
 	checksumPrefix = 2 + 4
-
-	fieldProperties     = 4
-	fieldEncryptionKeys = 13
 )
 
 var (
@@ -89,7 +86,7 @@ func (d *sendDecoder) entry(send *Send) error {
 	}
 	m := &d.metadata
 	*m = pb.Metadata{ProducerName: m.ProducerName[:0]}
-	metadata, _, err := split(send.Data)
+	metadata, _, err := Split(send.Data)
 	if err != nil {
 		return err
 	}
@@ -124,7 +121,7 @@ func Seal(body []byte) []byte {
 
 // Open reads an entry's metadata into m, and returns its payload.
 func Open(data []byte, m *pb.Metadata) (payload []byte, err error) {
-	metadata, payload, err := split(data)
+	metadata, payload, err := Split(data)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +131,8 @@ func Open(data []byte, m *pb.Metadata) (payload []byte, err error) {
 	return payload, nil
 }
 
-func split(data []byte) (metadata, payload []byte, err error) {
+// Split returns the two parts of an entry.
+func Split(data []byte) (metadata, payload []byte, err error) {
 	const start = checksumPrefix + 4
 	if len(data) < start || uint64(binary.BigEndian.Uint32(data[checksumPrefix:])) > uint64(len(data)-start) {
 		return nil, nil, malformed("a send's metadata runs past its end")

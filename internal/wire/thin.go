@@ -1,10 +1,7 @@
 package wire
 
 import (
-	"encoding/binary"
-
 	"github.com/pierrec/lz4/v4"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
@@ -60,9 +57,6 @@ func eachSlot(m *pb.Metadata, payload []byte, visit func(member *pb.Member, slot
 	return true
 }
 
-// The fields of Metadata that describe the payload.
-const fieldCompression, fieldUncompressedSize = 8, 9
-
 // ThinSlack lets a dropped value go that took less room, compressed, than its empty slot does.
 const ThinSlack = 1 << 10
 
@@ -94,28 +88,11 @@ func Thin(data []byte, kept entry.AckSet) []byte {
 			codec, packed = pb.Compression_COMPRESSION_LZ4, block[:n]
 		}
 	}
-	metadata := withPayloadOf(data, codec, len(plain))
-	thinned := Seal(append(append(binary.BigEndian.AppendUint32(nil, uint32(len(metadata))), metadata...), packed...))
-	if len(thinned) > len(data)+ThinSlack {
+	metadata, _, _ := Split(data) // It has opened.
+	more := AppendNumber(AppendNumber(nil, FieldCompression, uint64(codec)), FieldUncompressedSize, uint64(len(plain)))
+	thinned, err := AppendEntry(nil, metadata, packed, more, FieldCompression, FieldUncompressedSize)
+	if err != nil || len(thinned) > len(data)+ThinSlack {
 		return data
 	}
 	return thinned
-}
-
-// withPayloadOf returns the metadata of an entry that opens, for another payload.
-func withPayloadOf(data []byte, codec pb.Compression, size int) (metadata []byte) {
-	rest, _, _ := split(data)
-	for len(rest) > 0 {
-		number, _, n := protowire.ConsumeField(rest)
-		if n < 0 {
-			// The decoder has taken what this cannot walk. A later field overrides it all the same.
-			n, number = len(rest), 0
-		}
-		if number != fieldCompression && number != fieldUncompressedSize {
-			metadata = append(metadata, rest[:n]...)
-		}
-		rest = rest[n:]
-	}
-	metadata = protowire.AppendVarint(protowire.AppendTag(metadata, fieldCompression, protowire.VarintType), uint64(codec))
-	return protowire.AppendVarint(protowire.AppendTag(metadata, fieldUncompressedSize, protowire.VarintType), uint64(size))
 }

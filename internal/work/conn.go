@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxFromNode leaves room for a message that was joined from chunks.
-	MaxFromNode = 80 << 20
+	// maxFromNode leaves room for a message that was joined from chunks.
+	maxFromNode = 80 << 20
 	// MaxFromWorker is the largest frame that a node reads.
 	MaxFromWorker = 2 * MaxResult
 

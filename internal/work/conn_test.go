@@ -56,23 +56,23 @@ func TestAClientTurnsToTheNextNode(t *testing.T) {
 }
 
 func TestAResultOverALimitIsNamed(t *testing.T) {
-	large := make([]byte, MaxState)
+	large := make([]byte, maxState)
 	emits := func(n int, payload []byte) (list []*Emit) {
 		for range n {
 			list = append(list, &Emit{Payload: payload})
 		}
 		return list
 	}
-	require.NoError(t, (&Result{State: &State{Data: large}, Emits: emits(MaxEmits, nil)}).Check(1))
+	require.NoError(t, (&Result{State: &State{Data: large}, Emits: emits(maxEmits, nil)}).Check(1))
 	for want, r := range map[string]*Result{
 		"spread it over more keys": {State: &State{Data: append(large, 0)}},
 		"give it a name":           {Timers: []*Timer{{Due: 1}}},
 		"broker.max_message_size":  {Emits: emits(1, bytes.Repeat(large, 2))},
-		"emit fewer":               {Emits: emits(MaxEmits+1, nil)},
+		"emit fewer":               {Emits: emits(maxEmits+1, nil)},
 		"emit less":                {Emits: emits(6, large)},
 		"shorten them":             {Failure: &Failure{Cause: string(large)}},
 	} {
-		require.ErrorContains(t, r.Check(2*MaxState), want)
+		require.ErrorContains(t, r.Check(2*maxState), want)
 	}
 }
 

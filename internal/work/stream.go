@@ -18,7 +18,7 @@ type Stream struct {
 
 // Open declares an actor on a new connection, which it closes if it fails.
 func Open(ctx context.Context, raw io.ReadWriteCloser, d *Declaration) (*Stream, error) {
-	s := &Stream{conn: NewConn(raw, MaxFromNode)}
+	s := &Stream{conn: NewConn(raw, maxFromNode)}
 	stop := context.AfterFunc(ctx, s.Close)
 	err := s.declare(d)
 	if !stop() {

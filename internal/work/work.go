@@ -16,15 +16,15 @@ const (
 	DefaultWindow = 512
 	MaxWindow     = 16_384
 
-	// MaxState is the most bytes of one key's state.
-	MaxState = 1 << 20
+	// maxState is the most bytes of one key's state.
+	maxState = 1 << 20
 	// MaxTimers is the most timers of one key, and MaxTimer the most bytes of the
 	// name and properties of one.
 	MaxTimers = 1000
 	MaxTimer  = 1 << 10
-	// MaxEmits is the most emits of a Result, and MaxFailure the most bytes of its Failure.
-	MaxEmits   = 10_000
-	MaxFailure = 8 << 10
+	// maxEmits is the most emits of a Result, and maxFailure the most bytes of its Failure.
+	maxEmits   = 10_000
+	maxFailure = 8 << 10
 	// MaxResult is the most bytes of a Result, as SizeVT counts them.
 	MaxResult = 6 << 20
 )
@@ -60,19 +60,19 @@ func (r *Refusal) Error() string { return r.Reason }
 // Check says why a node would not take r, which may emit messages of up to
 // maxMessage bytes.
 func (r *Result) Check(maxMessage int64) error {
-	if n := len(r.State.GetData()); n > MaxState {
-		return fmt.Errorf("the state has %d bytes, and the limit is %d; spread it over more keys", n, MaxState)
+	if n := len(r.State.GetData()); n > maxState {
+		return fmt.Errorf("the state has %d bytes, and the limit is %d; spread it over more keys", n, maxState)
 	}
 	for _, t := range r.Timers {
 		if n := t.SizeVT(); t.Name == "" || n > MaxTimer {
 			return fmt.Errorf("timer %.80q has %d bytes; give it a name, and at most %d bytes with its properties", t.Name, n, MaxTimer)
 		}
 	}
-	if n := r.Failure.SizeVT(); n > MaxFailure {
-		return fmt.Errorf("the failure's cause and properties have %d bytes, and the limit is %d; shorten them", n, MaxFailure)
+	if n := r.Failure.SizeVT(); n > maxFailure {
+		return fmt.Errorf("the failure's cause and properties have %d bytes, and the limit is %d; shorten them", n, maxFailure)
 	}
-	if len(r.Emits) > MaxEmits {
-		return fmt.Errorf("the turn emits %d messages, and the limit is %d; emit fewer in one turn", len(r.Emits), MaxEmits)
+	if len(r.Emits) > maxEmits {
+		return fmt.Errorf("the turn emits %d messages, and the limit is %d; emit fewer in one turn", len(r.Emits), maxEmits)
 	}
 	for _, e := range r.Emits {
 		if n := e.SizeVT(); int64(n) > maxMessage {

@@ -22,8 +22,8 @@ import (
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
-// MaxStreams is the most workers' streams that a node serves at once.
-const MaxStreams = 4096
+// maxStreams is the most workers' streams that a node serves at once.
+const maxStreams = 4096
 
 var errStopping = fault.New(fault.Unavailable, "the node is stopping; try another")
 
@@ -61,7 +61,7 @@ func (s *Service) Close() {
 func (s *Service) Serve(raw io.ReadWriteCloser, caller auth.Caller, actor names.Keyed, address string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.alive.Err() != nil || s.streams >= MaxStreams {
+	if s.alive.Err() != nil || s.streams >= maxStreams {
 		_ = raw.Close() // The worker tries again, and elsewhere if it can.
 		return
 	}

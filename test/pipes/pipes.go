@@ -1,6 +1,8 @@
 // Package pipes is a port in memory, for tests that run in testing/synctest's
 // time, which a real socket would stall, or that need more sockets than a
 // process may have.
+//
+// It is a part of Geminga's tests and no API.
 package pipes
 
 import (

@@ -1,4 +1,6 @@
 // Package pki makes certificates, secrets, tokens and password files for tests.
+//
+// It is a part of Geminga's tests and no API.
 package pki
 
 import (

@@ -1,5 +1,7 @@
 // Package rig runs a node inside a test, on a disk in memory that can lose its
 // power, and gives the test real clients for it.
+//
+// It is a part of Geminga's tests and no API.
 package rig
 
 import (

@@ -3,11 +3,11 @@ package admincmd
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/geminga-mq/geminga/internal/policy"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 func archive() noun {
@@ -93,10 +93,8 @@ func offloadStatus(c *call) error {
 		case !get[bool](c, "wait-complete"):
 			return c.lines("Offload is currently running")
 		}
-		select {
-		case <-c.ctx.Done():
+		if !sleep.For(c.ctx, pollInterval) {
 			return fmt.Errorf("the offload of %s goes on: %w", c.topic(), c.ctx.Err())
-		case <-time.After(pollInterval):
 		}
 	}
 }

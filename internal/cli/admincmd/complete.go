@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/names"
 )
@@ -33,7 +34,7 @@ func (v verb) completer(choices func(*call, string) []string) cobra.CompletionFu
 		c.ctx = ctx
 		// A shell takes a line for a choice, and a tab for the start of its description.
 		found := slices.DeleteFunc(choices(c, typed), func(choice string) bool {
-			return !strings.HasPrefix(choice, typed) || printable(choice) != choice
+			return !strings.HasPrefix(choice, typed) || cli.Printable(choice) != choice
 		})
 		if slices.ContainsFunc(found, func(choice string) bool { return strings.HasSuffix(choice, "/") }) {
 			return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 )
 
@@ -44,21 +44,11 @@ func printLines(c *call, answer rest.Answer) error {
 
 func (c *call) lines(lines ...string) error {
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(c.out, printable(line)); err != nil {
+		if _, err := fmt.Fprintln(c.out, cli.Printable(line)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// printable keeps a user's text from steering the terminal, or passing for two lines.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }
 
 // reassure says on standard error that the work goes on, until stop is called.

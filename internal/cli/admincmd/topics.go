@@ -9,6 +9,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const pollInterval = 250 * time.Millisecond
@@ -162,10 +163,8 @@ func compactionStatus(c *call) error {
 		case !get[bool](c, "wait-complete"):
 			return c.lines("Compaction is currently running")
 		}
-		select {
-		case <-c.ctx.Done():
+		if !sleep.For(c.ctx, pollInterval) {
 			return fmt.Errorf("the compaction of %s goes on: %w", c.topic(), c.ctx.Err())
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package clientcmd holds the commands that talk to a broker, produce and
 // consume. They use the official Go client and nothing particular to Geminga.
+// It is a part of the command line and no API.
 //
 // Both err towards repeating a message rather than losing it. produce succeeds
 // only once the broker has confirmed every line, and consume acknowledges a

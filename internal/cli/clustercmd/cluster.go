@@ -13,6 +13,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const pollInterval = 250 * time.Millisecond
@@ -83,10 +84,8 @@ func awaitDrained(ctx context.Context, api *rest.Client, name string) (kept int,
 		if kept, done := drained(view, name); done {
 			return kept, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollInterval) {
 			return 0, fmt.Errorf("%s is still draining: %w", name, ctx.Err())
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const maxDevNodes = 9
@@ -104,10 +105,8 @@ func (d devCluster) supervise(ctx context.Context, i int, secret string, out, lo
 			return fmt.Errorf("node n%d did not start (%w); its log is above", i+1, err)
 		}
 		fmt.Fprintf(out, "n%d has ended, and starts again in %v\n", i+1, restartPause)
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, restartPause) {
 			return nil
-		case <-time.After(restartPause):
 		}
 	}
 }
@@ -115,10 +114,8 @@ func (d devCluster) supervise(ctx context.Context, i int, secret string, out, lo
 func (d devCluster) announce(ctx context.Context, i, pid int, out io.Writer) bool {
 	node := rest.New(fmt.Sprintf("http://127.0.0.1:%d", d.http+i), "")
 	for {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollInterval) {
 			return false
-		case <-time.After(pollInterval):
 		}
 		if node.Call(ctx, http.MethodGet, "/readyz", nil, nil) == nil {
 			fmt.Fprintf(out, "n%d is ready: pulsar://127.0.0.1:%d %s, process %d\n", i+1, d.pulsar+i, node.URL(), pid)

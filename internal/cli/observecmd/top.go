@@ -14,6 +14,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 const (
@@ -99,10 +100,8 @@ func (t top) run(ctx context.Context, out io.Writer) error {
 		if _, err := io.WriteString(out, text); err != nil || n == t.frames {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, t.interval) {
 			return nil
-		case <-time.After(t.interval):
 		}
 	}
 }

@@ -7,4 +7,8 @@
 //
 // Each reader, producer and acker has a connection of its own, is for one goroutine,
 // and never reconnects: after an error, close it and open another.
+//
+// Package geo has a client too, which will not do here. That one speaks only to nodes,
+// so it may leave out the zeros that Pulsar requires; it takes no deliveries; and all
+// of a node's replicators share its connections.
 package link

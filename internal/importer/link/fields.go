@@ -14,18 +14,18 @@ import (
 
 // The types of the commands that are sent, each also the field number of its body.
 const (
-	typeConnect      = 2
-	typeSubscribe    = 4
-	typeProducer     = 5
-	typeSend         = 6
-	typeAck          = 10
-	typeFlow         = 11
-	typeCloseProduce = 15
-	typeCloseConsume = 16
-	typePong         = 19
-	typeLookup       = 23
-	typeLastID       = 29
-	typeAuthResponse = 37
+	typeConnect       = 2
+	typeSubscribe     = 4
+	typeProducer      = 5
+	typeSend          = 6
+	typeAck           = 10
+	typeFlow          = 11
+	typeCloseProducer = 15
+	typeCloseConsumer = 16
+	typePong          = 19
+	typeLookup        = 23
+	typeLastID        = 29
+	typeAuthResponse  = 37
 )
 
 // fields is a message being encoded. The generated types will not do: they leave out
@@ -33,7 +33,7 @@ const (
 type fields []byte
 
 func (f fields) number(field protowire.Number, n int64) fields {
-	return protowire.AppendVarint(protowire.AppendTag(f, field, protowire.VarintType), uint64(n))
+	return wire.AppendNumber(f, field, uint64(n))
 }
 
 func (f fields) flag(field protowire.Number, on bool) fields {
@@ -41,11 +41,11 @@ func (f fields) flag(field protowire.Number, on bool) fields {
 }
 
 func (f fields) text(field protowire.Number, s string) fields {
-	return protowire.AppendString(protowire.AppendTag(f, field, protowire.BytesType), s)
+	return wire.AppendBytes(f, field, []byte(s))
 }
 
 func (f fields) message(field protowire.Number, inner fields) fields {
-	return protowire.AppendBytes(protowire.AppendTag(f, field, protowire.BytesType), inner)
+	return wire.AppendBytes(f, field, inner)
 }
 
 func idFields(id entry.ID) fields { return fields{}.number(1, id.Ledger).number(2, id.Entry) }

@@ -70,4 +70,4 @@ func (p *Producer) settle(owed int64) error {
 }
 
 // Close ends the producer. Sends that were not flushed may or may not be stored.
-func (p *Producer) Close() { p.conn.leave(typeCloseProduce) }
+func (p *Producer) Close() { p.conn.leave(typeCloseProducer) }

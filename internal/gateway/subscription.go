@@ -21,19 +21,6 @@ func (c *connection) liveConsumer(id uint64) (*consumer, error) {
 	return nil, fault.New(fault.ConsumerNotFound, "consumer %d is not subscribed on this connection; wait until it has reconnected", id)
 }
 
-// ask is a request to one actor.
-func ask[R any](c *connection, to kit.PID, msg any, then func(R, error)) {
-	request(c, func(ctx context.Context) (R, error) { return kit.Ask[R](ctx, c.host.System(), to, msg) }, then)
-}
-
-func (c *connection) conclude(request uint64, err error) {
-	if err != nil {
-		c.fail(request, err)
-		return
-	}
-	c.succeed(request)
-}
-
 func (c *connection) unsubscribe(msg *pb.Unsubscribe) error {
 	k, err := c.liveConsumer(msg.Consumer)
 	if err != nil {

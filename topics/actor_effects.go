@@ -5,7 +5,7 @@ import (
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
-	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/txn"
 )
 
 func (a *topic) perform() {
@@ -72,28 +72,6 @@ func (a *topic) perform() {
 	}
 }
 
-// answerWith answers with the result of work that waits for the disk.
-func answerWith[T any](h *kit.Host, to kit.PID, work func(context.Context) (T, error)) {
-	kit.Go(h, work, func(result T, err error) {
-		if err != nil {
-			h.Send(to, fault.From(err))
-			return
-		}
-		h.Send(to, result)
-	})
-}
-
-func (a *topic) read(ctx context.Context, p entry.Position) (entry.Entry, error) {
-	entries, err := a.reader.Read(ctx, p, p+1, 1)
-	switch {
-	case err != nil:
-		return entry.Entry{}, err
-	case len(entries) == 0:
-		return entry.Entry{}, errNoEntry
-	}
-	return entries[0], nil
-}
-
 func (a *topic) forget(replyTo kit.PID) {
 	kit.Go(a.host, func(ctx context.Context) (kit.Done, error) {
 		return kit.Done{}, a.cfg.Forget(ctx, a.cfg.Ref)
@@ -109,4 +87,24 @@ func (a *topic) forget(replyTo kit.PID) {
 func (a *topic) halt(replyTo kit.PID) {
 	a.host.Send(replyTo, kit.Done{})
 	a.host.Stop()
+}
+
+func (a *topic) inquire(txns []txn.ID) {
+	if a.inquiring {
+		return
+	}
+	a.inquiring = true
+	kit.Go(a.host, func(ctx context.Context) ([]txn.ID, error) { return a.cfg.Disowned(ctx, txns) }, func(gone []txn.ID, err error) {
+		if a.inquiring = false; err != nil {
+			a.host.Log().Warn("an overdue transaction's coordinator does not answer; the topic will ask again", "cause", err)
+		}
+		a.Receive(disowned{gone})
+	})
+}
+
+func (a *topic) step(e step) {
+	if a.log == nil {
+		a.log = a.host.Log()
+	}
+	a.log.Debug(e.text, "txn", e.txn)
 }

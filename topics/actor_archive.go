@@ -10,10 +10,6 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// maxArchivedSurvey bounds a survey that may read the archive, since producers wait
-// for the first under a quota, and must not for a store that hangs.
-const maxArchivedSurvey = 10 * time.Second
-
 // An Archive takes a topic's closed ledgers.
 type Archive interface {
 	// Upload durably stores a segment that begins at from, and may end before end.
@@ -21,15 +17,6 @@ type Archive interface {
 	// Tidy says that some of a topic's objects may be of no more use. It does not wait.
 	Tidy(topic names.Key)
 }
-
-type (
-	// upload is answered with core.uploaded.
-	upload struct{ from, end entry.Position }
-	tidy   struct{}
-)
-
-func (upload) isEffect() {}
-func (tidy) isEffect()   {}
 
 func (a *topic) upload(e upload) {
 	kit.Go(a.host, func(ctx context.Context) (persistence.Segment, error) {

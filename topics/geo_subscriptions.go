@@ -1,8 +1,6 @@
 package topics
 
 import (
-	"context"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -68,15 +66,6 @@ type Laggard struct {
 	Reader     *persistence.Reader
 }
 
-// catchUp answers a CatchUp.
-type catchUp struct {
-	laggard      Laggard
-	subscription uint64
-	replyTo      kit.PID
-}
-
-func (catchUp) isEffect() {}
-
 func (t *core) replicated(sub *subscription) bool { return t.stored[sub.id].GetReplicated() }
 
 func (t *core) setReplicated(sub *subscription, on bool) {
@@ -102,11 +91,6 @@ func (t *core) lead(sub *subscription, mark bool) {
 		}
 	}
 }
-
-// rouse sends Lead to the replicator that consumes a subscription.
-type rouse struct{ subscription uint64 }
-
-func (rouse) isEffect() {}
 
 func (t *core) markReplicated(msg Replicate, sender kit.PID) *fault.Error {
 	sub, err := t.find(msg.Subscription)
@@ -182,15 +166,4 @@ func (t *core) catchUp(msg CatchUp, sender kit.PID) *fault.Error {
 		t.do(catchUp{l, sub.id, sender})
 	})
 	return nil
-}
-
-func (a *topic) catchUp(e catchUp) {
-	e.laggard.Dispatcher, e.laggard.Reader = a.dispatcher(e.subscription), a.reader
-	answerWith(a.host, e.replyTo, func(ctx context.Context) (kit.Done, error) { return kit.Done{}, a.cfg.CatchUp(ctx, e.laggard) })
-}
-
-func (a *topic) rouse(e rouse) {
-	if p := a.pairs[e.subscription]; p != nil {
-		a.host.Send(p.replicator.PID(), Lead{})
-	}
 }

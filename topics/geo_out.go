@@ -177,22 +177,3 @@ func (t *core) replicationStats(now time.Time) (all []ReplicationStats) {
 	}
 	return all
 }
-
-// startReplicator follows each start of a dispatcher.
-func (a *topic) startReplicator(sub *subscription, p *pair, dispatcher kit.PID) {
-	cluster, kept := names.ReplicatorOf(sub.name)
-	if !kept {
-		return
-	}
-	p.stopReplicator()
-	outlet := Outlet{Cluster: cluster, Topic: a.cfg.Ref.Name, Incarnation: a.cfg.Ref.Key.Incarnation, Actor: a.host.Self(), Dispatcher: dispatcher, Reader: a.reader}
-	p.replicator = a.host.Spawn(kit.Spec{
-		Kind: "replicator", Name: cluster, Topic: outlet.Topic.String(), New: func() kit.Actor { return a.cfg.Replicator(outlet) },
-	})
-}
-
-func (p *pair) stopReplicator() {
-	if p.replicator != nil {
-		p.replicator.Stop()
-	}
-}

@@ -1,10 +1,11 @@
 package topics
 
 import (
-	"context"
+	"slices"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/fault"
 )
 
 // Examine is Fetch for an entry that is to be shown. It is answered with Examined.
@@ -25,14 +26,15 @@ const (
 	Undecided Hidden = "undecided"
 )
 
-// examine answers an Examine.
-type examine struct {
-	position entry.Position
-	hidden   Hidden
-	replyTo  kit.PID
-}
+var errNoEntry = fault.New(fault.NotFound, "the topic stores no message of that id")
 
-func (examine) isEffect() {}
+func (t *core) fetch(id entry.ID, sender kit.PID) {
+	if p, stored := t.durable.Ledgers.Resolve(id); stored && t.persistent() {
+		t.do(fetch{position: p, replyTo: sender})
+		return
+	}
+	t.send(sender, errNoEntry)
+}
 
 func (t *core) examine(id entry.ID, sender kit.PID) {
 	if p, stored := t.durable.Ledgers.Resolve(id); stored && t.persistent() {
@@ -55,9 +57,20 @@ func (t *core) hidden(p entry.Position) Hidden {
 	return ""
 }
 
-func (a *topic) examine(e examine) {
-	answerWith(a.host, e.replyTo, func(ctx context.Context) (Examined, error) {
-		stored, err := a.read(ctx, e.position)
-		return Examined{Data: stored.Data, Hidden: e.hidden}, err
-	})
+// locate relies on no order of publish times, which come from many clocks.
+func (t *core) locate(msg Locate, sender kit.PID) {
+	index := t.durable.Ledgers
+	stored := search{from: index.End, end: index.End, publishTime: msg.PublishTime, index: index, replyTo: sender}
+	i := slices.IndexFunc(t.ledgers, func(l ledger) bool { return l.latestPublish >= msg.PublishTime })
+	if i >= 0 {
+		stored.from, stored.end = t.index.Starts[i].First, min(t.index.EndOf(i), index.End)
+	}
+	switch {
+	case msg.Compacted && len(index.Past) > 0:
+		t.do(searchView{stored})
+	case i < 0 || !t.persistent():
+		t.send(sender, index.At(index.End))
+	default:
+		t.do(stored)
+	}
 }
