@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -41,21 +42,34 @@ var (
 	buildCommandOnce = sync.OnceValues(func() (string, error) { return build("geminga", "./cmd/geminga") })
 )
 
-// build leaves the binary in the module's .cache directory, so that callers
-// need no TestMain to remove it.
-func build(name, source string) (string, error) {
+// Module returns the directory of the enclosing module.
+func Module() (string, error) {
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/geminga-mq/geminga").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the node's source: %w; run inside the repository or set %s", err, BinaryVariable)
 	}
-	module := strings.TrimSpace(string(root))
+	return strings.TrimSpace(string(root)), nil
+}
+
+// BuildVariant builds a node with further flags of go build, under a name of its own.
+func BuildVariant(name string, flags ...string) (string, error) {
+	return build("geminga-node-"+name, "./cmd/node", flags...)
+}
+
+// build leaves the binary in the module's .cache directory, so that callers
+// need no TestMain to remove it.
+func build(name, source string, flags ...string) (string, error) {
+	module, err := Module()
+	if err != nil {
+		return "", err
+	}
 	dir := filepath.Join(module, ".cache", "nodeproc")
 	binary := filepath.Join(dir, name)
 
 	// Test packages run side by side, so one may start the binary while
 	// another builds it. A rename never shows half a file.
 	draft := fmt.Sprintf("%s.%d", binary, os.Getpid())
-	cmd := exec.Command("go", "build", "-trimpath", "-o", draft, source)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", draft}, flags, []string{source})...)
 	cmd.Dir = module
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {

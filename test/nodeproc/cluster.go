@@ -98,7 +98,7 @@ func (c *Cluster) Node(name string) *Node {
 func (c *Cluster) URL() string {
 	var hosts []string
 	for _, n := range c.Nodes {
-		hosts = append(hosts, loopback(n.address.pulsarPort))
+		hosts = append(hosts, strings.TrimPrefix(n.URL(), "pulsar://"))
 	}
 	return "pulsar://" + strings.Join(hosts, ",")
 }

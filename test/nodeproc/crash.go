@@ -31,17 +31,10 @@ func (c *Cluster) StallAt(step string) error {
 // Crashed returns a node that has ended unasked, which no longer counts as running, or nil.
 func (c *Cluster) Crashed() *Node {
 	for _, n := range c.Nodes {
-		if !n.Running() {
-			continue
-		}
-		select {
-		case <-n.process.exited:
-			// Any other end is the node's own doing, which Stop and Kill report.
-			if n.process.cmd.ProcessState.ExitCode() < 0 {
-				n.process = nil
-				return n
-			}
-		default:
+		// Any other end is the node's own doing, which Stop and Kill report.
+		if n.Running() && n.process.ended() && n.process.cmd.ProcessState.ExitCode() < 0 {
+			n.process = nil
+			return n
 		}
 	}
 	return nil

@@ -32,7 +32,18 @@ func (n *Node) Set(settings Settings) {
 }
 
 // PeerAddress returns how cluster.peers lists a node of a [Cluster].
-func (n *Node) PeerAddress() string { return fmt.Sprint("127.0.0.1:", n.settings["cluster.port"]) }
+func (n *Node) PeerAddress() string {
+	return fmt.Sprint(n.settings["listen.host"], ":", n.settings["cluster.port"])
+}
+
+// Relocate has a node that has yet to start listen on another host's address. Its
+// binary is run through prefix, a command that must exec it, as nsenter does.
+func (n *Node) Relocate(host string, prefix ...string) {
+	n.Set(Settings{"listen.host": host, "listen.allow_unauthenticated": true})
+	n.prefix = prefix
+	n.address.url = fmt.Sprint("pulsar://", host, ":", n.address.pulsarPort)
+	n.address.adminURL = fmt.Sprint("http://", host, ":", n.address.httpPort)
+}
 
 // ConfigFile returns the file that has the settings of the node's last start.
 func (n *Node) ConfigFile() string { return filepath.Join(n.dir, "node.yaml") }
@@ -56,12 +67,16 @@ func (n *Node) signal(signal syscall.Signal) error {
 	return n.process.cmd.Process.Signal(signal)
 }
 
-// Wipe deletes the data directory of a node that does not run.
+// Wipe empties the data directory, which may be a mount point, of a node that does not run.
 func (n *Node) Wipe() error {
 	if n.Running() {
 		return errors.New("wipe the node: it is still running; call Stop or Kill first")
 	}
-	return os.RemoveAll(n.DataDir())
+	entries, err := os.ReadDir(n.DataDir())
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(n.DataDir(), entry.Name())))
+	}
+	return err
 }
 
 // Status returns the cluster as the node sees it. It may be called from any goroutine.

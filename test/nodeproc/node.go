@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -19,6 +20,7 @@ const stopTimeout = 30 * time.Second
 // AdminURL and DataDir may be called from any.
 type Node struct {
 	binary   string
+	prefix   []string // a command that turns into the binary
 	dir      string
 	settings Settings
 	address  address
@@ -28,6 +30,8 @@ type Node struct {
 type process struct {
 	cmd    *exec.Cmd
 	exited chan struct{} // closed once cmd.ProcessState is set
+	// logOffset is where its part of the log begins.
+	logOffset int
 }
 
 // Start runs binary with its data, settings and log under dir, and returns
@@ -58,11 +62,28 @@ func (n *Node) DataDir() string { return filepath.Join(n.dir, "data") }
 // Restart starts a stopped or killed node on the same directory and ports, and
 // returns once it serves.
 func (n *Node) Restart(ctx context.Context) error {
-	if n.process != nil {
-		return errors.New("restart the node: it is still running; call Stop or Kill first")
-	}
 	_, err := n.launch(ctx)
 	return err
+}
+
+// An Exit tells of a process that has ended unasked.
+type Exit struct {
+	State *os.ProcessState
+	// Log is what it printed, and Served whether it had become ready.
+	Log    string
+	Served bool
+}
+
+// Exited reports whether the node has ended unasked. It then no longer counts as running.
+func (n *Node) Exited() (Exit, bool) {
+	p := n.process
+	if p == nil || !p.ended() {
+		return Exit{}, false
+	}
+	n.process = nil
+	log := n.LogSince(p.logOffset)
+	_, served := announced(log)
+	return Exit{p.cmd.ProcessState, log, served}, true
 }
 
 // Stop sends SIGTERM and waits for the exit. It is an error if the node had
@@ -107,46 +128,65 @@ func (n *Node) release() (*process, error) {
 		return nil, errors.New("it is not running; call Restart first")
 	}
 	n.process = nil
-	select {
-	case <-p.exited:
+	if p.ended() {
 		return nil, fmt.Errorf("it had already ended (%v); see its log", p.cmd.ProcessState)
-	default:
-		return p, nil
 	}
+	return p, nil
 }
 
 func (n *Node) launch(ctx context.Context) (address, error) {
+	if err := n.Spawn(); err != nil {
+		return address{}, err
+	}
+	p := n.process
+	addr, err := n.awaitReady(ctx, p)
+	if err != nil {
+		p.kill()
+		n.process = nil
+		return address{}, fmt.Errorf("start the node: %w; its log:\n%s", err, n.LogSince(p.logOffset))
+	}
+	return addr, nil
+}
+
+// Spawn is [Node.Restart] that does not wait for the node to serve.
+func (n *Node) Spawn() error {
+	if n.process != nil {
+		return errors.New("restart the node: it is still running; call Stop or Kill first")
+	}
 	config := n.ConfigFile()
 	if err := n.settings.write(config); err != nil {
-		return address{}, err
+		return err
 	}
 	log, err := os.OpenFile(n.logPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
-		return address{}, err
+		return err
 	}
 	defer log.Close()
-	earlier := len(n.Log())
 
-	cmd := exec.Command(n.binary, "--config", config)
+	args := slices.Concat(n.prefix, []string{n.binary, "--config", config})
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = environment()
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = dieWithParent()
+	p := &process{cmd: cmd, exited: make(chan struct{}), logOffset: n.LogSize()}
 	if err := cmd.Start(); err != nil {
-		return address{}, fmt.Errorf("start the node: %w", err)
+		return fmt.Errorf("start the node: %w", err)
 	}
-	p := &process{cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // ProcessState says the same.
 		close(p.exited)
 	}()
-
-	addr, err := n.awaitReady(ctx, p, earlier)
-	if err != nil {
-		p.kill()
-		return address{}, fmt.Errorf("start the node: %w; its log:\n%s", err, n.logSince(earlier))
-	}
 	n.process = p
-	return addr, nil
+	return nil
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *process) kill() {

@@ -24,11 +24,11 @@ type address struct {
 
 // awaitReady takes the address from p's own log before it asks /readyz, so
 // that another server on the same port cannot answer for a node that failed.
-func (n *Node) awaitReady(ctx context.Context, p *process, logOffset int) (address, error) {
+func (n *Node) awaitReady(ctx context.Context, p *process) (address, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
-		if addr, ok := announced(n.logSince(logOffset)); ok && serves(ctx, addr.adminURL) {
+		if addr, ok := announced(n.LogSince(p.logOffset)); ok && serves(ctx, addr.adminURL) {
 			return addr, nil
 		}
 		select {
