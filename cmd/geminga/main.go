@@ -19,11 +19,16 @@ import (
 )
 
 func main() {
+	root := newRoot()
+	root.SetArgs(admincmd.Respell(root, os.Args[1:]))
+	os.Exit(cli.Run(root))
+}
+
+func newRoot() *cobra.Command {
 	root := &cobra.Command{Use: "geminga", Short: "Geminga is a Pulsar-compatible message broker"}
 	root.AddCommand(nodecmd.New("node"), tokencmd.New(), clustercmd.New(), clustercmd.NewDev(), admincmd.New(), statecmd.New(), dlqcmd.New())
 	root.AddCommand(observecmd.NewExplain(), observecmd.NewTop(), observecmd.NewReady(), importcmd.New())
 	root.AddCommand(backupcmd.New(), backupcmd.NewRestore())
 	clientcmd.AddTo(root)
-	root.SetArgs(admincmd.Respell(root, os.Args[1:]))
-	os.Exit(cli.Run(root))
+	return root
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -25,6 +26,15 @@ func flagTable() []flag {
 func AddFlags(flags *pflag.FlagSet) {
 	for _, f := range flagTable() {
 		flags.String(f.name, f.value, f.usage)
+	}
+}
+
+// AddOfflineFlags is [AddFlags] for a command that opens no port.
+func AddOfflineFlags(flags *pflag.FlagSet) {
+	for _, f := range flagTable() {
+		if !strings.HasPrefix(f.path, "listen.") {
+			flags.String(f.name, f.value, f.usage)
+		}
 	}
 }
 

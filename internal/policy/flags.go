@@ -25,7 +25,7 @@ type Flag struct {
 	// Switch says that the flag alone means "true".
 	Switch bool
 	// Field is the part's key in JSON, and Key in YAML. Both are empty if the
-	// flag is the whole value. YAML reaches only a Field's first flag.
+	// flag is the whole value. YAML reaches only a Field's first flag, if that has a Key.
 	Field, Key string
 
 	syntax syntax
@@ -175,7 +175,7 @@ func (r *Row) FromSettings(settings map[string]string) ([]byte, error) {
 	label := func(f Flag) string { return strings.TrimSuffix(fmt.Sprint(r.Name, ".", f.Key), ".") }
 	given := map[string]string{}
 	for key, s := range settings {
-		i := slices.IndexFunc(r.Flags, func(f Flag) bool { return f.Key == key })
+		i := slices.IndexFunc(r.Flags, func(f Flag) bool { return f.Key == key && (key != "" || f.Field == "") })
 		if i < 0 {
 			return nil, invalid("%s has no key %q", r.Name, key)
 		}

@@ -138,9 +138,9 @@ func quotaRow(name, variant string) Row {
 	}
 	// A quota without the limit that it goes by would be none.
 	if variant == "message_age" {
-		row.Flags[1].Default = ""
+		row.Flags[1].Default, row.Flags[0].Key = "", ""
 	} else {
-		row.Flags[0].Default = ""
+		row.Flags[0].Default, row.Flags[1].Key = "", ""
 	}
 	return row
 }

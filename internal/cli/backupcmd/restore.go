@@ -40,10 +40,7 @@ it reads the standard input.`,
 	}
 	cmd.Flags().StringVar(&file, "config", "", "read the node's settings from the YAML `FILE`")
 	cmd.Flags().BoolVar(&rename, "rename", false, "give the cluster another cluster.name than the backup's, and have it replicate nothing")
-	config.AddFlags(cmd.Flags())
-	for _, name := range []string{"host", "pulsar-port", "http-port"} {
-		cmd.Flag(name).Hidden = true
-	}
+	config.AddOfflineFlags(cmd.Flags())
 	return cmd
 }
 

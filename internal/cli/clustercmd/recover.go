@@ -47,7 +47,7 @@ with nodes whose directories are empty.`,
 	}
 	cmd.Flags().StringVar(&file, "config", "", "read the node's settings from the YAML `FILE`")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
-	config.AddFlags(cmd.Flags())
+	config.AddOfflineFlags(cmd.Flags())
 	return cmd
 }
 
