@@ -15,7 +15,7 @@ PROCESS_TEST := $(GO) test -tags process -count=1
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help run build node dist test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate bench clean
+.PHONY: help run build node dist test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate record fixtures bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -58,8 +58,9 @@ test-archive: ## Test the archive on five nodes and in S3; WEED names a SeaweedF
 test-geo: ## Replicate between sites whose links are cut and whose nodes are killed
 	$(PROCESS_TEST) ./test/geo/...
 
-test-backup: ## Back clusters up under load, and restore them
+test-backup: ## Back clusters up under load, and restore them; open the clusters that releases have stored
 	$(PROCESS_TEST) ./test/backup/...
+	$(PROCESS_TEST) ./test/stored -run Cluster
 
 FUZZTIME ?= 10m
 fuzz: ## Run each fuzz target for FUZZTIME; commit what it leaves in testdata/fuzz
@@ -97,6 +98,14 @@ $(CACHED_LINT):
 
 generate: ## Regenerate the protobuf code
 	$(BUF) generate
+
+record: ## Add what is newly offered to the record that every later release must keep
+	$(GO) test ./test/offered ./internal/config ./internal/admin ./cmd/geminga -run '^TestOffered' -record
+
+# A node stores its host's name and its directory's path, so the generator gets its own.
+fixtures: ## Write the stored data of a new format, once; needs Linux with user namespaces
+	unshare --map-root-user --uts --mount sh -c 'hostname fixture && mount -t tmpfs tmpfs /mnt && \
+		TMPDIR=/mnt $(PROCESS_TEST) -timeout 30m ./test/stored -run "^TestGenerate$$" -generate'
 
 bench: node ## Compare Geminga with JetStream, RabbitMQ and the disk; ARGS=-h lists the flags
 	cd bench && $(GO_BUILD) -o ../bin/nats-server github.com/nats-io/nats-server/v2
