@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -30,8 +31,17 @@ type identity struct {
 	// ID is set when the node first tries to join a cluster, and Cluster once it has.
 	ID      string `json:"id,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
-	fresh   bool
+	// Checksum covers the fields above.
+	Checksum uint32 `json:"checksum"`
+	fresh    bool
 }
+
+func (id identity) checksum() uint32 {
+	return crc32.Checksum(fmt.Appendf(nil, "%d\n%s\n%s\n%s", id.Format, id.Node, id.ID, id.Cluster), castagnoli)
+}
+
+var errIdentity = errors.New(identityFile + " is damaged; put a copy of that file back, or restore a backup into an empty directory; " +
+	"a node of a cluster with cluster.replicas above 1 can start with an empty directory under its old name")
 
 // claimDirectory locks dir and checks that it is ours to use.
 func claimDirectory(fsys vfs.FS, dir, node string) (io.Closer, identity, error) {
@@ -114,11 +124,14 @@ func readIdentity(fsys vfs.FS, dir, node string) (identity, error) {
 	}
 	var id identity
 	if err := errors.Join(json.NewDecoder(f).Decode(&id), f.Close()); err != nil {
-		return identity{}, fmt.Errorf("%s does not name a format (%w); restore it from a backup", identityFile, err)
+		return identity{}, fmt.Errorf("%w (%w)", errIdentity, err)
 	}
-	if id.Format != formatVersion {
+	if id.Format > formatVersion {
 		return identity{}, fmt.Errorf("it has format %d, and this version knows only format %d; run the version that wrote it, or a newer one",
 			id.Format, formatVersion)
+	}
+	if id.Checksum != id.checksum() {
+		return identity{}, fmt.Errorf("%w (%w)", errIdentity, errMismatch)
 	}
 	if id.Node == "" { // It has been restored.
 		id.Node = newName
@@ -131,6 +144,7 @@ func readIdentity(fsys vfs.FS, dir, node string) (identity, error) {
 }
 
 func (id identity) save(fsys vfs.FS, dir string) error {
+	id.Checksum = id.checksum()
 	path := fsys.PathJoin(dir, identityFile)
 	f, err := fsys.Create(path+".new", vfs.WriteCategoryUnspecified)
 	if err != nil {

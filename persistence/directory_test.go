@@ -78,7 +78,7 @@ func TestNodeWithoutANameTakesTheDirectorysOrTheHosts(t *testing.T) {
 func TestUnknownIdentityIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"format":2,"node":"a"}`: "it has format 2, and this version knows only format 1; run the version that wrote it",
-		`{"format":`:              "geminga.json does not name a format.*restore it from a backup",
+		`{"format":`:              "geminga.json is damaged; put a copy of that file back",
 	} {
 		opts := usedDirectory(t)
 		require.NoError(t, os.WriteFile(filepath.Join(opts.Dir, identityFile), []byte(content), 0o600))
@@ -89,7 +89,7 @@ func TestUnknownIdentityIsRefused(t *testing.T) {
 
 func TestDirectoryThatLostAPartIsRefusedUntilItIsRestored(t *testing.T) {
 	for part, want := range map[string]string{
-		journalDir:   "its journal is missing; restore",
+		journalDir:   "journal is damaged: it is missing; nothing was changed",
 		identityFile: "it has a journal but no geminga.json; restore",
 	} {
 		t.Run(part, func(t *testing.T) {

@@ -13,6 +13,8 @@
 //   - A stream's new Writer replays after every write of its earlier ones, and
 //     those can write no more.
 //   - Replay reads one snapshot and a tail of events no larger than it, or 64 KiB.
+//   - A damaged file fails [Open] or the reads that meet it, and leaves no hole. Only
+//     the last second of writes before a crash can be lost to damage unnoticed.
 //
 // A crash loses the writes whose continuations have not run, or some of the last
 // of them. docs/architecture.md gives the layout of keys and values.

@@ -85,6 +85,13 @@ func TestFormat1Directory(t *testing.T) {
 	engine, err := pebble.Peek("/var/data/journal", n.fs)
 	require.NoError(t, err)
 
-	require.JSONEq(t, `{"format": 1, "node": "a"}`, string(content))
+	require.JSONEq(t, `{"format": 1, "node": "a", "checksum": 4061773735}`, string(content))
 	require.EqualValues(t, 24, engine.FormatMajorVersion)
+}
+
+func TestFormat1Checksums(t *testing.T) {
+	const lines = "MANIFEST-000001 70 0000beef\n000002.log 0 00000000\n"
+	slot := encodeSlot(map[string]checksum{"000002.log": {}, "MANIFEST-000001": {70, 0xbeef}})
+
+	require.Equal(t, "\xa1\xf6\x81\x21"+lines+string(make([]byte, 4092-len(lines))), string(slot))
 }

@@ -24,6 +24,14 @@ func (s *Store) Measure(r prometheus.Registerer) {
 		}),
 	}
 	s.commits.Store(commits)
+	r.MustRegister(meter.Figures(func() *Store { return s },
+		meter.Gauge("geminga_journal_damaged", "1 once a damaged file has been found in the journal.",
+			func(s *Store) float64 { return meter.Bit(s.Damage() != nil) }),
+		meter.Gauge("geminga_journal_set_aside", "1 while a damaged journal is kept, and the node takes new copies.",
+			func(s *Store) float64 { return meter.Bit(s.HasAside()) }),
+		meter.Counter("geminga_journal_scrubbed_bytes_total", "Bytes of the journal that have been read to find damage.",
+			func(s *Store) float64 { return float64(s.scrubbed.Load()) }),
+	))
 	r.MustRegister(commits.seconds, commits.bytes, meter.Figures(s.db.Metrics,
 		meter.Gauge("geminga_pebble_disk_bytes", "Disk space that the journal takes.",
 			func(m *pebble.Metrics) float64 { return float64(m.DiskSpaceUsage()) }),

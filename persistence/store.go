@@ -7,19 +7,14 @@ import (
 	"io"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/semaphore"
 )
 
-const (
-	// maxReads is how many reads of entries use the disk at once. More wait.
-	maxReads = 16
-	// blobRewriteAge spares a file of values whose remains may soon go too.
-	blobRewriteAge = time.Minute
-)
+// maxReads is how many reads of entries use the disk at once. More wait.
+const maxReads = 16
 
 // Options say where a Store lives and how much memory it may use.
 type Options struct {
@@ -33,11 +28,17 @@ type Options struct {
 	// CacheMemory is for the entries that were last written or read, in bytes.
 	CacheMemory int64
 	Log         *slog.Logger
+
+	// Replicated says that other nodes keep what this one does. If the directory is
+	// a cluster's, a damaged journal is then set aside, and an empty one takes its place.
+	Replicated bool
+	// Damage is what the last Store in this directory has found, which Open may miss.
+	Damage *DamageError
 }
 
 // A Store is a node's data directory.
 type Store struct {
-	db    *pebble.DB
+	engine
 	lock  io.Closer
 	fs    vfs.FS
 	dir   string
@@ -47,12 +48,13 @@ type Store struct {
 
 	archive   Archive // nil if there is none
 	reclaimer *reclaimer
+	scrubbed  atomic.Int64 // bytes
 	// commits is nil until Measure.
 	commits atomic.Pointer[commitMetrics]
 }
 
 // Open opens a data directory, creating it if need be. It refuses one that
-// another process holds, or whose format it does not know.
+// another process holds, whose format it does not know, or that it finds damaged.
 func Open(opts Options) (*Store, error) {
 	// This cleans the path. A disk in memory takes "./data" and "data" for two places.
 	opts.Dir = opts.FS.PathJoin(opts.Dir)
@@ -60,32 +62,59 @@ func Open(opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", opts.Dir, err)
 	}
-	db, err := pebble.Open(opts.FS.PathJoin(opts.Dir, journalDir), engineOptions(opts, id.fresh))
-	if err == nil && id.fresh {
-		// The identity comes second, so that a directory which has one and no
-		// journal is known to have lost it.
-		if err = id.save(opts.FS, opts.Dir); err != nil {
-			err = errors.Join(err, db.Close())
-		}
-	}
+	e, err := openJournal(opts, id)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("data directory %s: %w", opts.Dir, explain(err)), lock.Close())
+		return nil, errors.Join(fmt.Errorf("data directory %s: %w", opts.Dir, err), lock.Close())
 	}
 	return &Store{
-		db: db, lock: lock, fs: opts.FS, dir: opts.Dir, id: id,
-		cache: newCache(opts.CacheMemory), reads: semaphore.NewWeighted(maxReads), reclaimer: startReclaimer(db, opts.Log),
+		engine: e, lock: lock, fs: opts.FS, dir: opts.Dir, id: id,
+		cache: newCache(opts.CacheMemory), reads: semaphore.NewWeighted(maxReads), reclaimer: startReclaimer(e.db, opts.Log),
 	}, nil
 }
 
-// explain says why the journal did not open, in an operator's terms.
-func explain(err error) error {
-	switch {
-	case errors.Is(err, pebble.ErrDBDoesNotExist):
-		return fmt.Errorf("its journal is missing; restore %s/ from a backup, or remove %s to start with no data", journalDir, identityFile)
-	case errors.Is(err, pebble.ErrDBNotPristine):
-		return fmt.Errorf("it has a journal but no %s; restore that file from a backup, or set another node.data_dir", identityFile)
+func openJournal(opts Options, id identity) (engine, error) {
+	if id.fresh {
+		// The identity comes second, so that a directory which has one and no
+		// journal is known to have lost it.
+		e, err := openThen(opts, priorNone, func() error { return id.save(opts.FS, opts.Dir) })
+		if errors.Is(err, pebble.ErrDBNotPristine) {
+			err = fmt.Errorf("it has a journal but no %s; restore that file from a backup, or set another node.data_dir", identityFile)
+		}
+		return e, err
 	}
-	return fmt.Errorf("open the journal: %w", err)
+	replaceable, accept := opts.Replicated && id.Cluster != "", opts.FS.PathJoin(opts.Dir, acceptFile)
+	if _, err := opts.FS.Stat(accept); err == nil && !replaceable {
+		opts.Log.Warn("the journal is opened without its checksums, and may lack confirmed writes", "cause", accept+" says so")
+		return openThen(opts, priorUnchecked, func() error { return errors.Join(opts.FS.Remove(accept), syncDirectory(opts.FS, opts.Dir)) })
+	}
+	damage := opts.Damage
+	if damage == nil {
+		e, err := openEngine(opts, priorChecked)
+		if !errors.As(err, &damage) {
+			return e, err
+		}
+	}
+	if !replaceable {
+		return engine{}, fmt.Errorf("%w; nothing was changed: put that file back, or restore a backup into an empty directory; "+
+			"\"Damaged files\" in docs/cluster.md has the last resort", damage)
+	}
+	path, err := setAside(opts.FS, opts.Dir)
+	if err != nil {
+		return engine{}, fmt.Errorf("%w, and cannot be set aside: %w", damage, err)
+	}
+	opts.Log.Error("the journal is set aside: this node takes new copies from the others", "cause", damage, "kept_in", path)
+	return openEngine(opts, priorNone)
+}
+
+func openThen(opts Options, prior prior, then func() error) (engine, error) {
+	e, err := openEngine(opts, prior)
+	if err != nil {
+		return engine{}, err
+	}
+	if err := then(); err != nil {
+		return engine{}, errors.Join(err, e.close())
+	}
+	return e, nil
 }
 
 // Node returns the name that the directory carries.
@@ -106,59 +135,7 @@ func (s *Store) Flush() error { return s.db.LogData(nil, pebble.Sync) }
 // Close releases the directory. Nothing may be reading or writing.
 func (s *Store) Close() error {
 	s.reclaimer.stop()
-	return errors.Join(s.db.Close(), s.lock.Close())
-}
-
-func engineOptions(opts Options, fresh bool) *pebble.Options {
-	o := &pebble.Options{
-		FS:                 pavedLogs{orderedMarkers{opts.FS}},
-		ErrorIfNotExists:   !fresh,
-		ErrorIfNotPristine: fresh,
-		Logger:             engineLog{opts.Log},
-		// Pinned, because it is a part of our format. Older ones cannot tell a
-		// damaged WAL from a torn one, nor keep large values out of compactions.
-		FormatMajorVersion: pebble.FormatValueSeparation,
-		// Pebble charges memtables to the cache: three at most, of four parts.
-		CacheSize:                   opts.EngineMemory,
-		MemTableSize:                uint64(min(opts.EngineMemory/4, 128<<20)),
-		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       4,
-		L0StopWritesThreshold:       64,
-		// Without it, an idle node would never give trimmed ledgers' space back.
-		FlushDelayDeleteRange: 10 * time.Second,
-		EventListener: &pebble.EventListener{
-			// Pebble would exit. Failing the read parks one actor and spares the rest.
-			DataCorruption: func(info pebble.DataCorruptionInfo) {
-				opts.Log.Error("damaged data", "file", info.Path, "cause", info.Details)
-			},
-		},
-	}
-	o.Experimental.EnableColumnarBlocks = func() bool { return true }
-	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 512, MaxBlobReferenceDepth: 100,
-			RewriteMinimumAge: blobRewriteAge, TargetGarbageRatio: 0.3,
-		}
-	}
-	// Producers compress what is worth compressing.
-	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	return o
-}
-
-type engineLog struct{ log *slog.Logger }
-
-func (l engineLog) Infof(format string, args ...any) {
-	l.log.Debug("pebble", "says", fmt.Sprintf(format, args...))
-}
-
-func (l engineLog) Errorf(format string, args ...any) {
-	l.log.Error("pebble", "says", fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return: Pebble would report the failed commit as a success.
-func (l engineLog) Fatalf(format string, args ...any) {
-	l.Errorf(format, args...)
-	panic("the journal's disk has failed: " + fmt.Sprintf(format, args...))
+	return errors.Join(s.close(), s.lock.Close())
 }
 
 // get returns a copy of key's value, or nil if there is none.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/dispatchers"
@@ -208,6 +209,10 @@ func (f fixture) damageTopics() {
 	}
 	require.NoError(f.t, it.Close())
 	require.NoError(f.t, db.Close())
+	// The journal's checksums know nothing of these writes.
+	accept, err := f.FS.Create(f.FS.PathJoin(f.Config.Node.DataDir, "accept-damage"), vfs.WriteCategoryUnspecified)
+	require.NoError(f.t, err)
+	require.NoError(f.t, accept.Close())
 }
 
 func TestExplainNamesAParkedActor(t *testing.T) {

@@ -1,0 +1,55 @@
+package persistence
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// asideDir holds damaged journals, numbered from 1, while their node takes new copies.
+	asideDir = "damaged"
+	// maxAside is how many it takes. Then a node refuses to start.
+	maxAside = 3
+	// acceptFile is an operator's word that the next start may skip the checksums.
+	acceptFile = "accept-damage"
+)
+
+// setAside leaves a directory with no journal, which counts as damaged until it has a new one.
+func setAside(fsys vfs.FS, dir string) (path string, err error) {
+	journal, aside := fsys.PathJoin(dir, journalDir), fsys.PathJoin(dir, asideDir)
+	if _, err := fsys.Stat(journal); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err := makeDirectory(fsys, aside); err != nil {
+		return "", err
+	}
+	taken, err := fsys.List(aside)
+	if err != nil {
+		return "", err
+	}
+	for i := 1; i <= maxAside; i++ {
+		if name := strconv.Itoa(i); !slices.Contains(taken, name) {
+			path = fsys.PathJoin(aside, name)
+			if err := fsys.Rename(journal, path); err != nil {
+				return "", err
+			}
+			return path, errors.Join(syncDirectory(fsys, aside), syncDirectory(fsys, dir))
+		}
+	}
+	return "", fmt.Errorf("%s holds %d damaged journals already; replace the disk, or move those away", aside, maxAside)
+}
+
+// HasAside reports whether a damaged journal is still set aside.
+func (s *Store) HasAside() bool {
+	_, err := s.fs.Stat(s.fs.PathJoin(s.dir, asideDir))
+	return err == nil
+}
+
+// DeleteAside deletes the journals that are set aside. They may hold a last copy,
+// so call it only once the cluster is known to need none of them.
+func (s *Store) DeleteAside() error { return s.fs.RemoveAll(s.fs.PathJoin(s.dir, asideDir)) }

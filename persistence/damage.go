@@ -1,0 +1,65 @@
+package persistence
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// A DamageError says that a file of the journal no longer holds what was written to it.
+type DamageError struct {
+	File  string // its path
+	Cause string
+}
+
+func (e *DamageError) Error() string { return fmt.Sprintf("%s is damaged: %s", e.File, e.Cause) }
+
+// An alarm keeps the first damage that is found, and logs each damaged file once.
+type alarm struct {
+	log    *slog.Logger
+	first  atomic.Pointer[DamageError]
+	logged sync.Map // by path
+}
+
+func (a *alarm) raise(file, cause string) error {
+	damage := &DamageError{File: file, Cause: cause}
+	a.first.CompareAndSwap(nil, damage)
+	if _, again := a.logged.LoadOrStore(file, true); !again {
+		a.log.Error("the journal is damaged", "file", file, "cause", damage.Cause)
+	}
+	return damage
+}
+
+var errMismatch = errors.New("a checksum does not match")
+
+// unreadable reports whether a read has failed for want of the bytes themselves.
+func unreadable(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EIO)
+}
+
+// judge takes the outcome of reading a file that must be whole. Errors that say
+// nothing of the file, such as a lack of permission, raise no alarm.
+func (a *alarm) judge(file string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return a.raise(file, "it is missing")
+	case errors.Is(err, io.EOF):
+		return a.raise(file, "it is cut short")
+	case unreadable(err), errors.Is(err, errMismatch), pebble.IsCorruptionError(err):
+		return a.raise(file, err.Error())
+	}
+	return err
+}
+
+// Damage returns the first damage that has been found since the store was opened,
+// or nil. Reads that meet it fail, and all else goes on.
+func (s *Store) Damage() *DamageError { return s.alarm.first.Load() }
