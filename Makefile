@@ -15,7 +15,7 @@ PROCESS_TEST := $(GO) test -tags process -count=1
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help run build node dist test test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate record fixtures bench clean
+.PHONY: help run build node dist test simulate test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate record fixtures bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -39,8 +39,14 @@ test: ## Run the quick tests, which need only Go
 	$(GO) test ./...
 
 # The Go client has races of its own when it reconnects, which test/e2e makes it do.
+# The simulation runs one goroutine at a time, and so has none.
 test-race: ## Run the quick tests under the race detector
-	$(GO) test -race $$($(GO) list ./... | grep -v /test/e2e)
+	$(GO) test -race $$($(GO) list ./... | grep -v -e /test/e2e -e /test/simulation)
+
+SEEDS ?= 1-1000
+STORY ?= false
+simulate: ## Simulate a cluster under faults, for SEEDS such as 17 or 1-1000; STORY=true prints all that happens
+	cd test/simulation && $(GO) test -v -timeout 0 -run Promises -seeds $(SEEDS) -story=$(STORY)
 
 test-crash: ## Kill real nodes and check that nothing confirmed is lost
 	$(PROCESS_TEST) ./test/nodeproc/... ./test/crash/... ./test/importing/...
