@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -58,9 +59,13 @@ func schedule(seed uint64, kinds []kind, count int) (steps []step) {
 }
 
 func (s *stage) campaign() {
-	s.underLoad(func(w *workload.Workload) {
+	s.underLoad(func() {
 		bundles := s.awaitWhole()
 		for i, step := range schedule(s.seed, s.kinds, s.count) {
+			if step.spoils && s.wound != nil {
+				s.settleWound()
+				bundles = s.awaitWhole()
+			}
 			victim, changed := s.pick(step.random, bundles), s.ask(step.change, step.random, bundles)
 			s.linger(time.Duration(step.random.Int64N(int64(300 * time.Millisecond))))
 			note := fmt.Sprintf("fault %d, %s", i+1, step.name)
@@ -74,17 +79,18 @@ func (s *stage) campaign() {
 			if <-changed == nil {
 				s.report.count(changesTable, string(step.change), 1)
 			}
-			if step.damages && s.wound != nil {
-				s.moveAllTo(s.wound.node)
+			if step.spoils {
+				s.moveAllTo(victim)
 			}
-			s.awaitResumed(w)
+			s.awaitResumed()
 			bundles = s.awaitWhole()
 		}
+		s.settleWound()
 	})
 }
 
 // underLoad plays while clients work, and then checks their history, even of a play that has failed.
-func (s *stage) underLoad(play func(*workload.Workload)) {
+func (s *stage) underLoad(play func()) {
 	log, err := os.Create(filepath.Join(s.dir, "clients.log"))
 	must(err)
 	var adminURLs []string
@@ -92,19 +98,18 @@ func (s *stage) underLoad(play func(*workload.Workload)) {
 		adminURLs = append(adminURLs, n.AdminURL())
 	}
 	s.awaitWhole()
-	w, err := workload.Start(s.ctx, workload.Config{
+	s.work, err = workload.Start(s.ctx, workload.Config{
 		URL: s.URL(), AdminURL: strings.Join(adminURLs, ","), Rate: s.rate, Lag: auditLag, History: s.history, Log: log,
 	})
 	must(err)
 	failure := attempt(func() {
-		s.awaitResumed(w)
-		play(w)
+		s.awaitResumed()
+		play()
 	})
 	if failure != nil {
 		s.say("%v", failure)
 	}
-	failure = errors.Join(failure, attempt(func() { s.finish(w) }))
-	s.closeWound("")
+	failure = errors.Join(failure, attempt(s.finish))
 
 	events := s.history.Events()
 	for _, e := range events {
@@ -118,12 +123,12 @@ func (s *stage) underLoad(play func(*workload.Workload)) {
 	must(errors.Join(failure, history.Save(filepath.Join(s.dir, "history.jsonl"), events)))
 }
 
-func (s *stage) finish(w *workload.Workload) {
+func (s *stage) finish() {
 	s.say("read all that is left")
 	ctx, cancel := context.WithTimeout(s.ctx, patience)
 	defer cancel()
 	finished := make(chan error, 1)
-	go func() { finished <- w.Finish(ctx) }()
+	go func() { finished <- s.work.Finish(ctx) }()
 	for len(finished) == 0 && ctx.Err() == nil {
 		s.linger(pollInterval)
 	}
@@ -135,9 +140,20 @@ func (s *stage) finish(w *workload.Workload) {
 	}
 }
 
-func (s *stage) awaitResumed(w *workload.Workload) {
+func (s *stage) awaitResumed() {
 	since := s.history.Now()
-	s.await("the clients to go on", func() error { return w.Resumed(since) })
+	s.await("the clients to go on", func() error { return s.work.Resumed(since) })
+}
+
+// awaitConfirmed waits only for some part of the workload to have an answer.
+func (s *stage) awaitConfirmed() {
+	since := s.history.Now()
+	s.await("a receipt", func() error {
+		if slices.Max(slices.Collect(maps.Values(s.history.Answered()))) <= since {
+			return errors.New("there is none")
+		}
+		return nil
+	})
 }
 
 // pick prefers a node that owns something.

@@ -17,8 +17,8 @@ type kind struct {
 	name string
 	// strike returns once the fault has been seen to take effect, has lasted, and is over.
 	strike func(s *stage, step step, victim *nodeproc.Node)
-	// damages is set if it spoils a file.
-	damages bool
+	// spoils is set if the victim loses data.
+	spoils bool
 }
 
 func (k kind) String() string { return k.name }
@@ -31,11 +31,11 @@ var kinds = []kind{
 	{name: "one-way", strike: (*stage).oneWay},
 	{name: "bridge", strike: (*stage).bridge},
 	{name: "full-disk", strike: (*stage).fillDisk},
-	{name: "wipe", strike: (*stage).wipe},
-	{name: "flip-journal", strike: damage(journalFiles, flip), damages: true},
-	{name: "truncate-journal", strike: damage(journalFiles, truncate), damages: true},
-	{name: "flip-logs", strike: damage(logFiles, flip), damages: true},
-	{name: "truncate-logs", strike: damage(logFiles, truncate), damages: true},
+	{name: "wipe", strike: (*stage).wipe, spoils: true},
+	{name: "flip-journal", strike: damage(journalFiles, flip), spoils: true},
+	{name: "truncate-journal", strike: damage(journalFiles, truncate), spoils: true},
+	{name: "flip-logs", strike: damage(logFiles, flip), spoils: true},
+	{name: "truncate-logs", strike: damage(logFiles, truncate), spoils: true},
 }
 
 // kill is followed by a start that may come before the others have missed the node.
@@ -76,16 +76,18 @@ func (s *stage) pause(step step, victim *nodeproc.Node) {
 }
 
 // cut drops the packets on some links, and none between a node and the clients.
-func (s *stage) cut(links []link, hold time.Duration) {
+func (s *stage) cut(links []link, meanwhile func()) {
 	must(drop("add", links))
 	defer func() { must(drop("delete", links)) }()
 	s.awaitSilence(links)
-	s.linger(hold)
+	meanwhile()
 }
+
+func (s *stage) cutFor(hold time.Duration, links []link) { s.cut(links, func() { s.linger(hold) }) }
 
 func (s *stage) partition(step step, victim *nodeproc.Node) {
 	s.say("cut %s off", victim.Name())
-	s.cut(between([]*nodeproc.Node{victim}, s.others(victim)), 2*step.hold)
+	s.cutFor(2*step.hold, between([]*nodeproc.Node{victim}, s.others(victim)))
 }
 
 func (s *stage) oneWay(step step, victim *nodeproc.Node) {
@@ -94,14 +96,14 @@ func (s *stage) oneWay(step step, victim *nodeproc.Node) {
 		links, way = from(s.others(victim), []*nodeproc.Node{victim}), "to"
 	}
 	s.say("drop all that goes %s %s", way, victim.Name())
-	s.cut(links, 2*step.hold)
+	s.cutFor(2*step.hold, links)
 }
 
 // bridge leaves one node that hears both sides.
 func (s *stage) bridge(step step, victim *nodeproc.Node) {
 	middle := s.others(victim)[step.random.IntN(len(s.Nodes)-1)]
 	s.say("leave %s only %s", victim.Name(), middle.Name())
-	s.cut(between([]*nodeproc.Node{victim}, s.others(victim, middle)), 2*step.hold)
+	s.cutFor(2*step.hold, between([]*nodeproc.Node{victim}, s.others(victim, middle)))
 }
 
 var speaksOfNoRoom = regexp.MustCompile(`the disk is full|no space left`)
@@ -130,12 +132,8 @@ func (s *stage) fillDisk(step step, victim *nodeproc.Node) {
 }
 
 func (s *stage) wipe(step step, victim *nodeproc.Node) {
-	if s.wound != nil {
-		victim = s.wound.node
-	}
 	s.say("kill -9 %s, and wipe its disk", victim.Name())
 	s.end(victim, (*nodeproc.Node).Kill)
-	s.closeWound("")
 	must(victim.Wipe())
 	if left, err := os.ReadDir(victim.DataDir()); err != nil || len(left) > 0 {
 		must(errors.Join(err, fmt.Errorf("the wipe has left %v", left)))

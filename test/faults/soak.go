@@ -1,19 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-
 	"github.com/geminga-mq/geminga/test/faults/history"
-	"github.com/geminga-mq/geminga/test/faults/workload"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
@@ -29,7 +24,7 @@ const (
 // A gauge is something that a node must not use more and more of.
 type gauge struct {
 	name string
-	// metric is its name at /metrics, and empty for the disk.
+	// metric is its name at /metrics, and empty for the last, the disk.
 	metric string
 	unit   float64
 	// It may grow by a tenth and by slack, which covers a node that happens to own more.
@@ -47,7 +42,7 @@ var gauges = []gauge{
 // soak restarts no node, so that what leaks adds up. Moves keep actors and connections coming and going.
 func (s *stage) soak() {
 	series := map[string][]float64{}
-	s.underLoad(func(w *workload.Workload) {
+	s.underLoad(func() {
 		random, began := rand.New(rand.NewPCG(s.seed, 0)), time.Now()
 		log, err := os.Create(filepath.Join(s.dir, "samples.log"))
 		must(err)
@@ -65,7 +60,7 @@ func (s *stage) soak() {
 				if <-s.ask(move, random, s.awaitWhole()) == nil {
 					s.report.count(changesTable, string(move), 1)
 				}
-				s.awaitResumed(w)
+				s.awaitResumed()
 			}
 		}
 	})
@@ -92,22 +87,17 @@ func (g gauge) trend(samples []float64) (early, late float64, grown bool) {
 
 // sample reads each gauge.
 func (s *stage) sample(n *nodeproc.Node) (values []float64) {
-	var text []byte
+	var names []string
+	for _, g := range gauges[:len(gauges)-1] {
+		names = append(names, g.metric)
+	}
 	s.await("the metrics of "+n.Name(), func() (err error) {
-		text, err = s.call(n, http.MethodGet, "/metrics")
+		values, err = s.metrics(n, names...)
 		return err
 	})
-	families, err := new(expfmt.TextParser).TextToMetricFamilies(bytes.NewReader(text))
-	must(err)
-	for _, g := range gauges {
-		switch series := families[g.metric].GetMetric(); {
-		case g.metric == "":
-			values = append(values, sizeOf(n.DataDir())/g.unit)
-		case len(series) == 0:
-			must(fmt.Errorf("%s has no metric %s", n.Name(), g.metric))
-		default:
-			values = append(values, series[0].GetGauge().GetValue()/g.unit)
-		}
+	values = append(values, sizeOf(n.DataDir()))
+	for i, g := range gauges {
+		values[i] /= g.unit
 	}
 	return values
 }

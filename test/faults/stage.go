@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/expfmt"
+
 	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/test/faults/history"
+	"github.com/geminga-mq/geminga/test/faults/workload"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/sandbox"
 )
@@ -36,6 +40,7 @@ type stage struct {
 	dir     string
 	history *history.Recorder
 	report  report
+	work    *workload.Workload
 
 	// starved is the node whose disk is full, and wound the damage that may still be on a disk.
 	starved *nodeproc.Node
@@ -172,6 +177,23 @@ func (s *stage) view(n *nodeproc.Node) (admin.ClusterView, error) {
 	return n.Status(ctx)
 }
 
+// metrics returns the values of gauges or counters that have one series each.
+func (s *stage) metrics(n *nodeproc.Node, names ...string) (values []float64, err error) {
+	text, err := s.call(n, http.MethodGet, "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	families, err := new(expfmt.TextParser).TextToMetricFamilies(bytes.NewReader(text))
+	for _, name := range names {
+		series := families[name].GetMetric()
+		if len(series) != 1 {
+			return nil, errors.Join(err, fmt.Errorf("%s has %d series of %s", n.Name(), len(series), name))
+		}
+		values = append(values, series[0].GetGauge().GetValue()+series[0].GetCounter().GetValue())
+	}
+	return values, err
+}
+
 func (s *stage) others(not ...*nodeproc.Node) []*nodeproc.Node {
 	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n *nodeproc.Node) bool { return slices.Contains(not, n) })
 }
@@ -193,8 +215,10 @@ func (s *stage) awaitWhole() (bundles []admin.BundleView) {
 		for i := 0; i < len(s.Nodes) && err == nil; i++ {
 			_, err = s.call(s.others(s.Nodes[i])[0], http.MethodGet, "/api/v1/cluster/nodes/"+s.Nodes[i].Name()+"/safe-to-stop")
 		}
-		bundles = view.Bundles
-		return err
+		if bundles = view.Bundles; err != nil {
+			return err
+		}
+		return s.checkHealed()
 	})
 	return bundles
 }

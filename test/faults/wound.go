@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,32 +12,37 @@ import (
 	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
-// How damage ends.
+// How damage ends. In each case the node goes on to serve, and the checker judges what it serves.
 const (
-	// healed: the node has said that it is damaged, and the cluster is whole without help.
-	healed = "healed"
+	// healed: the node has said that it is damaged, and has become whole without help.
+	healed = "noticed and healed"
 	// refused: the node would not start, has said why, and was wiped.
 	refused = "refused"
+	// leftToRaft: no other node could vouch for JetStream's files, so they were used.
+	leftToRaft = "left to Raft"
 	// discarded: the node has deleted the file without a word of damage.
-	discarded = "discarded unread"
-	// latent: the file was still there, unnoticed, when the node was next damaged or wiped, or the run ended.
-	latent = "unnoticed"
+	discarded = "discarded"
+	// harmless: the file is still there after a start and a scrub.
+	harmless = "harmless"
 )
 
 var (
 	speaksOfDamage = regexp.MustCompile(`(?i)damage|corrupt|checksum`)
+	usesAsTheyAre  = regexp.MustCompile(`replicas are used as they are`)
 	complaint      = regexp.MustCompile(`"level":"(WARN|ERROR)"|^[^{]`)
 )
 
-// A wound is damage that a disk may still hold. While there is one, no other node is damaged or wiped.
+// A wound is damage that a disk may still hold. It stays through other faults, but is settled
+// before a disk is next damaged or wiped.
 type wound struct {
 	lesion
 	node   *nodeproc.Node
 	file   os.FileInfo
 	moment string
 	// read is how far the node's log has been searched for a word of damage.
-	read    int
-	noticed bool
+	read int
+	// end is what the node has said of it, if anything.
+	end string
 }
 
 // A moment is a state of the cluster in which damage is done. It calls harm.
@@ -65,20 +69,26 @@ var moments = []moment{
 		s.cutPower()
 		harm()
 	}},
+	// The last confirmed writes are then only with the victim and one other node, and the two that lack them are a majority.
+	{"all killed, one behind", 2, func(s *stage, victim *nodeproc.Node, harm func()) {
+		behind := s.others(victim)[:1]
+		s.say("cut %s off", behind[0].Name())
+		s.cut(between(behind, s.others(behind...)), func() {
+			s.awaitConfirmed()
+			s.cutPower()
+		})
+		harm()
+	}},
 }
 
 func damage(classes []class, h harm) func(*stage, step, *nodeproc.Node) {
 	return func(s *stage, step step, victim *nodeproc.Node) {
-		if s.wound != nil && !s.wound.gone() {
-			victim = s.wound.node
-		}
 		var deck []moment
 		for _, m := range moments {
 			deck = append(deck, slices.Repeat([]moment{m}, m.weight)...)
 		}
 		m := deck[step.random.IntN(len(deck))]
 		m.play(s, victim, func() {
-			s.closeWound("")
 			l, err := spoil(victim.DataDir(), classes, h, step.random)
 			must(err)
 			s.say("%s of %s (%s): %s", l.class, victim.Name(), m.name, l.account)
@@ -101,36 +111,75 @@ func (w *wound) gone() bool {
 // examineWound reads what the damaged node has logged since the last time.
 func (s *stage) examineWound() {
 	w := s.wound
-	if w == nil || w.noticed {
+	if w == nil || w.end == healed {
 		return
 	}
 	for line := range strings.Lines(w.node.LogSince(w.read)) {
 		if !strings.HasSuffix(line, "\n") {
 			return
 		}
-		if w.read += len(line); complaint.MatchString(line) && speaksOfDamage.MatchString(line) {
+		w.read += len(line)
+		if usesAsTheyAre.MatchString(line) {
+			if w.inLogs() && !w.gone() {
+				w.end = leftToRaft
+			}
+		} else if complaint.MatchString(line) && speaksOfDamage.MatchString(line) {
 			s.say("%s has noticed: %s", w.node.Name(), strings.TrimSpace(line))
-			w.noticed = true
+			w.end = healed
 			return
 		}
 	}
 }
 
-// closeWound counts how the last damage has ended. An empty end is worked out.
-func (s *stage) closeWound(end string) {
-	s.examineWound()
-	w := s.wound
-	switch {
-	case w == nil:
-		return
-	case w.noticed:
-		end = cmp.Or(end, healed)
-	case w.gone():
-		end = cmp.Or(end, discarded)
-	default:
-		end = cmp.Or(end, latent)
+func (w *wound) inLogs() bool {
+	return strings.HasPrefix(w.path, filepath.Join(w.node.DataDir(), "logs"))
+}
+
+// checkHealed returns an error while a node that has found its journal damaged has yet to replace it.
+func (s *stage) checkHealed() error {
+	if s.wound == nil {
+		return nil
 	}
-	s.say("the damage to %s has ended as %s", w.node.Name(), end)
+	values, err := s.metrics(s.wound.node, "geminga_journal_damaged", "geminga_journal_set_aside")
+	if err == nil && slices.Max(values) > 0 {
+		err = errors.New(s.wound.node.Name() + " still has a damaged journal")
+	}
+	return err
+}
+
+// settleWound has a node look at a damaged file that it has neither missed nor deleted.
+func (s *stage) settleWound() {
+	if w := s.wound; w != nil && w.end != healed && !w.gone() {
+		s.say("restart %s, which still has the damaged file", w.node.Name())
+		s.end(w.node, (*nodeproc.Node).Stop)
+		s.startAll()
+		s.awaitWhole()
+		var before []float64
+		s.await("the end of the scrub", func() error {
+			s.linger(time.Second)
+			scrubbed, err := s.metrics(w.node, "geminga_journal_scrubbed_bytes_total")
+			if err == nil && !slices.Equal(scrubbed, before) {
+				err = errors.New("it goes on")
+			}
+			before = scrubbed
+			return err
+		})
+		s.awaitWhole()
+	}
+	switch w := s.wound; {
+	case w == nil:
+	case w.end != "":
+		s.closeWound(w.end)
+	case w.gone():
+		s.closeWound(discarded)
+	default:
+		s.closeWound(harmless)
+	}
+}
+
+func (s *stage) closeWound(end string) {
+	w := s.wound
+	s.say("the damage to %s has ended: %s", w.node.Name(), end)
 	s.report.count(damageTable, w.class+": "+end, 1)
 	s.report.count(momentsTable, w.moment+": "+end, 1)
 	s.wound = nil
