@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/backoff"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
 const (
@@ -46,19 +47,6 @@ type flow struct {
 	lastSeen, lastAcked int
 }
 
-// steady reconnects without the client's pauses of up to a minute. It also keeps
-// away a client that is closed while it reconnects, which can come back.
-type steady struct{ closed context.Context }
-
-func (s steady) Next() time.Duration {
-	if s.closed.Err() != nil {
-		return time.Hour
-	}
-	return 200 * time.Millisecond
-}
-func (steady) IsMaxBackoffReached() bool { return false }
-func (steady) Reset()                    {}
-
 func (f fixture) client(url string) pulsar.Client {
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
 		URL: url, Logger: log.DefaultNopLogger(), ConnectionTimeout: 3 * time.Second, KeepAliveInterval: 5 * time.Second,
@@ -88,7 +76,7 @@ func (f fixture) loadAt(url string, topics int) *load {
 	l, client := &load{fixture: f}, f.client(url)
 	working, stopWork := context.WithCancel(f.t.Context())
 	closed, markClosed := context.WithCancel(f.t.Context())
-	policy := func() backoff.Policy { return steady{closed} }
+	policy := nodeproc.Steady(closed)
 	var workers sync.WaitGroup
 	for i := range topics {
 		w := &flow{topic: topicName(i), ids: map[int]string{}, acks: map[int]bool{}}

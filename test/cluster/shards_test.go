@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/backoff"
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/actors"
+	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
@@ -85,7 +85,7 @@ func TestKeyedStateStaysExactThroughMovesSplitsGrowthAndAKill(t *testing.T) {
 		sent := 0
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{
 			Topic: ticksTopic, Name: fmt.Sprint("round", rounds), SendTimeout: -1, BatchingMaxMessages: 7,
-			BackOffPolicyFunc: func() backoff.Policy { return steady{closed} },
+			BackOffPolicyFunc: nodeproc.Steady(closed),
 			MessageRouter: func(_ *pulsar.ProducerMessage, topic pulsar.TopicMetadata) int {
 				return sent / 3 % int(topic.NumPartitions())
 			},

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/backoff"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/utils"
 	"github.com/stretchr/testify/require"
@@ -52,7 +51,7 @@ func openBank(t *testing.T) *bank {
 	f.must(err)
 	t.Cleanup(client.Close)
 	b := &bank{fixture: f, client: client, producers: map[string]pulsar.Producer{}, outcomes: map[int]bool{}}
-	policy := func() backoff.Policy { return steady{t.Context()} }
+	policy := nodeproc.Steady(t.Context())
 	for _, topic := range []string{transfers, debits, credits} {
 		f.via(f.other()).Do(http.MethodPut, "/admin/v2/persistent/"+topic+"/subscription/"+untouched, nil)
 		b.producers[topic], err = client.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true, SendTimeout: -1, BackOffPolicyFunc: policy})

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/test/nodeproc"
+	"github.com/geminga-mq/geminga/test/sandbox"
 )
 
 // errFailed says that tests failed, which the report has already shown.
@@ -37,7 +38,7 @@ func main() {
 	case workerArg:
 		err = work(ctx)
 	case probeArg:
-		err = raiseLoopback()
+		err = sandbox.RaiseLoopback()
 	default:
 		err = run(ctx, parseFlags())
 	}

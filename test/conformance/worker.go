@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/geminga-mq/geminga/test/sandbox"
 )
 
 // A worker is this program, started again in a new network namespace to run one
@@ -57,7 +59,7 @@ func spawnWorker(ctx context.Context, arg string, stdin []byte) ([]byte, error) 
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, self, arg)
-	if cmd.SysProcAttr, err = newNetworkNamespace(); err != nil {
+	if err := sandbox.Enclose(cmd); err != nil {
 		return nil, err
 	}
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), os.Stderr
@@ -68,7 +70,7 @@ func spawnWorker(ctx context.Context, arg string, stdin []byte) ([]byte, error) 
 
 // work is a worker's main function.
 func work(ctx context.Context) error {
-	if err := raiseLoopback(); err != nil {
+	if err := sandbox.RaiseLoopback(); err != nil {
 		return err
 	}
 	var j job

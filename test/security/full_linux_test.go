@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
+	"github.com/geminga-mq/geminga/test/sandbox"
 )
 
 // mountsVariable is set for a test process that has a mount namespace of its own.
@@ -36,6 +36,7 @@ var cramped = nodeproc.Settings{"node.memory": "64MiB", "node.min_free_disk": "1
 // withOwnMounts runs a test in a new process, whose mounts no one else sees.
 func withOwnMounts(t *testing.T, test func()) {
 	if os.Getenv(mountsVariable) != "" {
+		require.NoError(t, sandbox.RaiseLoopback())
 		test()
 		return
 	}
@@ -43,10 +44,7 @@ func withOwnMounts(t *testing.T, test func()) {
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=10m", "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), mountsVariable+"=1", nodeproc.BinaryVariable+"="+binary)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
-	}
+	require.NoError(t, sandbox.Enclose(cmd))
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "it needs Linux to allow user namespaces\n%s", out)
 	require.Contains(t, string(out), "--- PASS: "+t.Name())
@@ -54,23 +52,11 @@ func withOwnMounts(t *testing.T, test func()) {
 
 // mountSmallDisk gives a node that is not running an empty file system for its data.
 func mountSmallDisk(t *testing.T, n *nodeproc.Node) {
-	require.NoError(t, os.MkdirAll(n.DataDir(), 0o700))
-	require.NoError(t, syscall.Mount("tmpfs", n.DataDir(), "tmpfs", 0, "size=192m"))
-	t.Cleanup(func() { require.NoError(t, syscall.Unmount(n.DataDir(), syscall.MNT_DETACH)) })
+	require.NoError(t, sandbox.MountDisk(n.DataDir(), 192))
+	t.Cleanup(func() { require.NoError(t, sandbox.UnmountDisk(n.DataDir())) })
 }
 
 func ballastOf(n *nodeproc.Node) string { return filepath.Join(n.DataDir(), "ballast") }
-
-// takeAllRoom is the other writer on a node's disk.
-func takeAllRoom(t *testing.T, n *nodeproc.Node) {
-	file, err := os.OpenFile(ballastOf(n), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	require.NoError(t, err)
-	defer file.Close()
-	for block := make([]byte, 1<<20); err == nil; {
-		_, err = file.Write(block)
-	}
-	require.ErrorIs(t, err, syscall.ENOSPC)
-}
 
 // starve keeps the disks of nodes full, and writes, until each has logged the
 // sign anew. Sends are soon refused, so it also writes what is not.
@@ -82,7 +68,7 @@ func (y *tally) starve(t *testing.T, sign *regexp.Regexp, nodes ...*nodeproc.Nod
 	await(t, "nodes to say: "+sign.String(), func() bool {
 		starved := true
 		for _, n := range nodes {
-			takeAllRoom(t, n)
+			require.NoError(t, sandbox.Fill(ballastOf(n)))
 			starved = starved && sign.MatchString(n.Log()[before[n]:])
 		}
 		_ = y.send() // The tally knows how it went.
