@@ -11,11 +11,13 @@ GO_BUILD := CGO_ENABLED=0 $(GO) build -trimpath
 # The test cache cannot see that the node's binary has changed, hence -count=1.
 PROCESS_TEST := $(GO) test -tags process -count=1
 
+FAULTS := CGO_ENABLED=0 $(GO) run -trimpath ./test/faults
+
 # Properties take the same cases each time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help run build node dist test simulate test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release demo conformance lint generate record fixtures bench clean
+.PHONY: help run build node dist test simulate test-race test-crash test-cluster test-security test-archive test-geo test-backup fuzz test-python test-console test-demo test-release test-fsync faults soak demo conformance lint generate record fixtures bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -85,6 +87,16 @@ test-demo: ## Run a short demo, and check its totals
 
 test-release: ## Use this machine's archive, go install and the Go API from outside the checkout
 	$(PROCESS_TEST) -timeout 20m ./test/release/...
+
+test-fsync: ## Trace a node and a cluster, and check that each confirmation follows an fsync
+	$(FAULTS) -fsync -nodes 1
+	$(FAULTS) -fsync
+
+faults: ## Strike a cluster with each kind of fault, and check the clients' history; ARGS=-h lists the flags
+	$(FAULTS) $(ARGS)
+
+soak: ## Keep a cluster at work for 30 minutes, and check that memory, goroutines and disk stay flat
+	$(FAULTS) -soak 30m $(ARGS)
 
 demo: ## Run the order pipeline on three nodes, kill one, and count; ARGS=-stay keeps them running
 	CGO_ENABLED=0 $(GO) run -trimpath ./test/demo $(ARGS)
