@@ -62,9 +62,10 @@ func Join(cfg ActorsConfig) (a *Actors, err error) {
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
-	secure := newPinnedTLS(cfg.Keys)
+	address := net.JoinHostPort(cfg.Advertise, fmt.Sprint(port))
+	secure := newPinnedTLS(cfg.Keys, address)
 	remoting := remote.Configure(host, port,
-		remote.WithAdvertisedHost(net.JoinHostPort(cfg.Advertise, fmt.Sprint(port))),
+		remote.WithAdvertisedHost(address),
 		// Credits bound what is in flight. Proto.Actor cuts its batches by count alone.
 		remote.WithServerOptions(grpc.Creds(secure), grpc.ConnectionTimeout(handshakeTime), grpc.MaxRecvMsgSize(math.MaxInt32),
 			grpc.InitialWindowSize(flowWindow), grpc.InitialConnWindowSize(flowWindow),

@@ -2,6 +2,10 @@ package mesh
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -17,12 +21,32 @@ type pinnedTLS struct {
 	open sync.Map // *pinnedConn to the pin of its peer
 }
 
-func newPinnedTLS(keys func() Keyring) *pinnedTLS {
-	return &pinnedTLS{TransportCredentials: credentials.NewTLS(TLS(keys)), keys: keys}
+// newPinnedTLS takes only connections that were dialled to address. A stale DNS
+// record can lead to another node, which would take the messages for its own
+// actors, over a connection too healthy to be dialled again.
+func newPinnedTLS(keys func() Keyring, address string) *pinnedTLS {
+	cfg := TLS(keys)
+	cfg.ServerName = "" // gRPC then gives ClientHandshake the address that it has dialled.
+	certificate := cfg.GetCertificate
+	cfg.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if hello.ServerName != serverName(address) {
+			return nil, errMisdialled
+		}
+		return certificate(hello)
+	}
+	return &pinnedTLS{TransportCredentials: credentials.NewTLS(cfg), keys: keys}
+}
+
+var errMisdialled = errors.New("the connection is meant for another node")
+
+// serverName stands for an address in TLS, whose names can hold no port or IP address.
+func serverName(address string) string {
+	sum := sha256.Sum256([]byte(address))
+	return fmt.Sprintf("%x.%s", sum[:16], certificateName)
 }
 
 func (p *pinnedTLS) ClientHandshake(ctx context.Context, authority string, socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, info, err := p.TransportCredentials.ClientHandshake(ctx, authority, socket)
+	conn, info, err := p.TransportCredentials.ClientHandshake(ctx, serverName(authority), socket)
 	if err != nil {
 		return nil, nil, err
 	}

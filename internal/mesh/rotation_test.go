@@ -42,7 +42,7 @@ func TestALinkBetweenActorsEndsWithTheKeyThatItsPeerShowed(t *testing.T) {
 	for _, side := range []string{"server", "client"} {
 		t.Run(side, func(t *testing.T) {
 			files := map[string]*secretFile{"server": new(secretFile).set(oldKey), "client": new(secretFile).set(oldKey)}
-			ends := map[string]*pinnedTLS{"server": newPinnedTLS(files["server"].get), "client": newPinnedTLS(files["client"].get)}
+			ends := map[string]*pinnedTLS{"server": newPinnedTLS(files["server"].get, "server:1"), "client": newPinnedTLS(files["client"].get, "client:1")}
 			near, far := net.Pipe()
 			defer near.Close()
 			go func() {
@@ -50,7 +50,7 @@ func TestALinkBetweenActorsEndsWithTheKeyThatItsPeerShowed(t *testing.T) {
 					_, _ = io.Copy(conn, conn) // The client sees how it ends.
 				}
 			}()
-			conn, _, err := ends["client"].ClientHandshake(t.Context(), "", near)
+			conn, _, err := ends["client"].ClientHandshake(t.Context(), "server:1", near)
 			require.NoError(t, err)
 			echoes := make(chan error)
 			echoWith := func(keys ...int) error {
