@@ -5,7 +5,6 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/balancer"
@@ -61,7 +60,10 @@ func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, e
 	n.background(func(ctx context.Context) {
 		reload.Follow(ctx, n.log, map[string]reload.Source{"cluster.secret_file": ring}, func() {})
 	})
-	others := otherPeers(ctx, settings.Peers, host, settings.Port)
+	others, err := self{host, settings.Port, net.DefaultResolver.LookupHost, n.log}.otherPeers(ctx, settings.Peers)
+	if err != nil {
+		return nil, err
+	}
 	cfg.Name, cfg.Zone, cfg.Founders, cfg.Replicas = settings.Name, n.cfg.Node.Zone, len(others)+1, settings.Replicas
 	cfg.Log, cfg.URLs, cfg.Messages, cfg.Balancer = n.log, n.addresses.Advertised(), messages, n.balancer()
 	cfg.MaxRecord = int64(max(minRecord, n.cfg.Broker.MaxMessageSize) + recordSlack)
@@ -94,18 +96,4 @@ func (n *Node) balancer() balancer.Balancer {
 		return balancer.Manual()
 	}
 	return balancer.ByLoad()
-}
-
-// otherPeers leaves out repeats, and the peer that is this node under any name.
-func otherPeers(ctx context.Context, peers []string, host string, port int) []string {
-	own, _ := net.DefaultResolver.LookupHost(ctx, host)
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(peers))), func(peer string) bool {
-		name, digits, _ := net.SplitHostPort(peer)
-		if digits != strconv.Itoa(port) {
-			return false
-		}
-		// A name that does not resolve yet is another node's.
-		addresses, _ := net.DefaultResolver.LookupHost(ctx, name)
-		return name == host || slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(own, address) })
-	})
 }
