@@ -52,10 +52,16 @@ func (c *connection) openConsumer(msg *pb.Subscribe) error {
 		return err
 	}
 	if old := c.consumers[msg.Consumer]; old != nil && !old.closing {
-		if err = old.repeated(l.topic); err == nil {
-			c.succeed(msg.Request)
+		if err := old.repeated(l.topic); err != nil {
+			return err
 		}
-		return err
+		if !c.speaks(goClient) {
+			c.succeed(msg.Request)
+			return nil
+		}
+		// If a connection has ended during a subscribe, that client reconnects once more
+		// after it has succeeded. It first drops what it has been sent meanwhile.
+		c.close(old)
 	}
 	l.createTopic = msg.CreateTopic == nil || *msg.CreateTopic
 	l.schema = c.schemaOf(msg.Schema)

@@ -22,6 +22,19 @@ func TestARepeatedRequestSucceedsAgain(t *testing.T) {
 	require.Len(t, stats(n).Subscriptions[subscription].Consumers, 1)
 }
 
+func TestAGoClientThatSubscribesAgainGetsWhatItHasDropped(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	connect(t, n).produce(&pb.Producer{}).publish("a", "b")
+	c := connectAs(t, n, "Pulsar Go v0.20.0", 20)
+	for range 3 {
+		c.subscribe(&pb.Subscribe{Earliest: true}).write(flow(10))
+		c.expectMessage("a")
+		c.expectMessage("b")
+	}
+	require.Len(t, stats(n).Subscriptions[subscription].Consumers, 1)
+}
+
 func TestAProducerThatReconnectsReplacesItself(t *testing.T) {
 	t.Parallel()
 	n := rig.Start(t)
