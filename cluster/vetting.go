@@ -35,6 +35,15 @@ type verdict struct {
 	Objection string // empty if it can
 	// Needed is set if the others are no majority, so that waiting will not help.
 	Needed bool
+	// AllRun is set if every other member has its JetStream running.
+	AllRun bool
+}
+
+// discards reports whether a node starts with no replicas. A log of which another
+// replica is empty can elect only with every vote, this node's too. That is safe:
+// what was confirmed is on one of the others, and the longest log wins.
+func discards(condition logdir.Condition, v verdict, waited time.Duration) bool {
+	return v.Objection == "" || condition == logdir.Damaged && v.AllRun && waited >= spareTime
 }
 
 // waitsOn reports whether a node keeps its files out of use, after a verdict against it.
@@ -96,7 +105,7 @@ func (m *Member) judge(asker string) verdict {
 		err = spares(asker, streams, states)
 	}
 	if err != nil {
-		return verdict{Objection: err.Error()}
+		return verdict{Objection: err.Error(), AllRun: len(others) == len(c.members())-1}
 	}
 	return verdict{}
 }
@@ -126,7 +135,7 @@ func (m *Member) vet(ctx context.Context, conn Bus, files logdir.Dir) (discarded
 	for began, said := time.Now(), time.Now(); ; {
 		v := m.askToBeSpared(ctx, conn)
 		switch {
-		case v.Objection == "":
+		case discards(finding.Condition, v, time.Since(began)):
 			m.cfg.Log.Info("the logs' replicas are rebuilt from the other nodes", "cause", finding.Cause)
 			return true, files.Discard()
 		case !waitsOn(finding.Condition, v, time.Since(began)):
@@ -159,10 +168,15 @@ func (m *Member) watchReplicas() {
 		if checks++; len(broken) == 0 || !slices.Equal(broken, before) {
 			checks, before = 1, broken
 		}
-		if checks < brokenChecks || m.askToBeSpared(m.alive, m.nats).Objection != "" {
+		if checks < brokenChecks {
 			continue
 		}
 		checks, before = 0, nil
+		// All nodes could be in this state at once, so nothing less than a full verdict will do.
+		if v := m.askToBeSpared(m.alive, m.nats); v.Objection != "" {
+			m.cfg.Log.Warn("a replica is out of use, and the others cannot spare this node", "replica", broken[0].Cause, "cause", v.Objection)
+			continue
+		}
 		m.cfg.Log.Error("a replica is broken, so the logs' replicas are rebuilt from the other nodes", "cause", broken[0].Cause)
 		if err := m.nats.Rebuild(broken); err != nil {
 			m.cfg.Log.Error("the logs are still out of use", "cause", err)

@@ -39,3 +39,12 @@ func TestHowLongFilesInDoubtStayOutOfUse(t *testing.T) {
 	require.False(t, waitsOn(logdir.Torn, needed, spareTime))
 	require.True(t, waitsOn(logdir.Damaged, needed, 1000*time.Hour))
 }
+
+func TestDamagedFilesGoOnceAllOthersRunAndStillCannotElect(t *testing.T) {
+	stuck := verdict{Objection: "no leader", AllRun: true}
+	require.True(t, discards(logdir.Damaged, stuck, spareTime))
+	require.False(t, discards(logdir.Damaged, stuck, 0))
+	require.False(t, discards(logdir.Damaged, verdict{Objection: "no leader"}, spareTime))
+	require.False(t, discards(logdir.Torn, stuck, spareTime), "those are used")
+	require.True(t, discards(logdir.Unproven, verdict{}, 0))
+}
