@@ -30,6 +30,7 @@ type heartbeat struct {
 	// Leaving is set while it hands its bundles over, and Gone once it has.
 	Leaving, Gone bool
 	Refusal       *fault.Error // why its disk takes no sends
+	Damaged       bool         // its journal is
 
 	// Removed are the ids that must not come back. They no longer have a catalog to tell them.
 	Removed []string
@@ -72,7 +73,7 @@ func (n node) removed() bool { return n.state >= catalog.Removed }
 func (n node) stays() bool { return n.member && n.state == catalog.Active }
 
 // eligible reports whether the node may be given a bundle or a copy.
-func (n node) eligible() bool { return n.stays() && n.alive && !n.Leaving }
+func (n node) eligible() bool { return n.stays() && n.alive && !n.Leaving && !n.Damaged }
 
 // A census is the cluster at one moment. It never changes.
 type census struct {

@@ -48,6 +48,7 @@ var traits = map[string]func(*node){
 	"longdead": func(n *node) { n.alive, n.silence = false, strikeAfter+time.Second },
 	"removed":  func(n *node) { n.alive, n.state = false, catalog.Removed },
 	"draining": func(n *node) { n.state = catalog.Draining },
+	"damaged":  func(n *node) { n.Damaged = true },
 	"leaving":  func(n *node) { n.Leaving = true },
 	"empty":    func(n *node) { clear(n.Copies) },
 	"copying":  func(n *node) { clear(n.Copies); n.Copying = []uint32{theBundle.Number} },

@@ -64,7 +64,7 @@ func (m *Member) identity() *heartbeat {
 
 func (m *Member) heartbeat() *heartbeat {
 	beat := m.identity()
-	beat.Observer = m.cfg.Observer()
+	beat.Observer, beat.Damaged = m.cfg.Observer(), m.cfg.Store.Damage() != nil
 	beat.Placement, beat.Leaving, beat.Refusal = m.placement.PID(), m.leaving.Load(), m.cfg.Refusal()
 	for _, n := range m.census().where(node.removed) {
 		beat.Removed = append(beat.Removed, n.ID)

@@ -45,6 +45,9 @@ func Join(ctx context.Context, cfg Config) (*Member, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	m.joined.Store(true)
+	if cfg.Renew != nil {
+		m.tasks.Go(m.mend)
+	}
 	return m, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -75,10 +76,17 @@ type shared struct {
 }
 
 func (m *Member) newKeeper(b names.Bundle) *keeper {
-	return &keeper{
-		member: m, bundle: b, log: m.cfg.Log.With("bundle", m.catalog.View().NameOf(b), "number", b.Number),
+	k := &keeper{
+		member: m, bundle: b,
 		offers: make(chan offer), poke: make(chan struct{}, 1), wishes: make(chan move, 1), frames: make(chan struct{}, 1),
 	}
+	k.name()
+	return k
+}
+
+// name can give the bundle's namespace only once the node has the catalog.
+func (k *keeper) name() {
+	k.log = k.member.cfg.Log.With("bundle", k.member.catalog.View().NameOf(k.bundle), "number", k.bundle.Number)
 }
 
 // run returns once there is nothing more to keep, with the bundles that have
@@ -128,12 +136,18 @@ func (k *keeper) findLog(ctx context.Context) bool {
 		k.drop("its bundle is gone")
 	}
 	k.chain = k.member.chain(log)
+	k.name()
 	return logged
 }
 
 // must ends the process at a failure of the node's own disk, as a single node's
-// commit does. The other keepers carry on.
+// commit does. The other keepers carry on. At damage, which a new process would
+// meet again, it ends the keeper and has the node renewed.
 func (k *keeper) must(err error) {
+	if renew := k.member.cfg.Renew; renew != nil && persistence.IsDamage(err) {
+		renew()
+		runtime.Goexit()
+	}
 	if err != nil {
 		panic(fmt.Errorf("keep bundle %d: %w", k.bundle.Number, err))
 	}

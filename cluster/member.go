@@ -47,6 +47,9 @@ type Config struct {
 	Refusal func() *fault.Error
 	// Observer returns the actor that says what this node is doing.
 	Observer func() kit.PID
+	// Renew asks for the node to start again with its damaged journal set aside, and
+	// does not wait. It is nil if no other node keeps what this one does.
+	Renew func()
 }
 
 // A Member is the Placement of a node in a cluster.

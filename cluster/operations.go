@@ -29,7 +29,7 @@ func (m *Member) Move(ctx context.Context, b names.Bundle, to string) error {
 			return err
 		}
 		if !target.eligible() {
-			return fault.New(fault.Invalid, "node %s is down or draining; choose another", to)
+			return fault.New(fault.Invalid, "node %s is down, draining or damaged; choose another", to)
 		}
 	}
 	if _, err := m.serving(ctx, b); err != nil {
@@ -174,21 +174,17 @@ func (m *Member) SafeToStop(ctx context.Context, name string) error {
 	if 2*len(others) <= len(c.members()) {
 		return unsafe("%d of %d nodes would run, which is no majority", len(others), len(c.members()))
 	}
-	for _, log := range append(c.view.Logs(), catalog.Log{Bundle: catalog.Bundle}) {
-		b := log.Bundle
-		if b != catalog.Bundle && !c.view.Lists(b) {
-			continue
-		}
+	for _, b := range c.bundlesInUse() {
 		_, says := c.owner(b.Number)
 		if says == nil {
 			return unsafe("bundle %s would still have no owner", c.view.NameOf(b))
 		}
-		ready := slices.DeleteFunc(slices.Clone(others), func(other node) bool {
-			k, _ := persistence.FindKeeper(says.Keepers, other.ID)
-			return !k.Ready || !other.holds(b)
-		})
+		ready := says.readyAmong(others)
 		if len(ready) <= m.cfg.Replicas/2 {
 			return unsafe("bundle %s would have %d of %d keepers ready", c.view.NameOf(b), len(ready), m.cfg.Replicas)
+		}
+		if lists(says.Keepers, n.ID) && !slices.ContainsFunc(ready, func(other node) bool { return !other.Damaged }) {
+			return unsafe("bundle %s would be kept only in damaged journals", c.view.NameOf(b))
 		}
 	}
 	return m.logsSurvive(ctx, n, unsafe)

@@ -21,6 +21,12 @@ type DamageError struct {
 
 func (e *DamageError) Error() string { return fmt.Sprintf("%s is damaged: %s", e.File, e.Cause) }
 
+// IsDamage reports whether a read has failed at damage. The store's Damage then names a file.
+func IsDamage(err error) bool {
+	_, ours := errors.AsType[*DamageError](err)
+	return ours || pebble.IsCorruptionError(err)
+}
+
 // An alarm keeps the first damage that is found, and logs each damaged file once.
 type alarm struct {
 	log    *slog.Logger

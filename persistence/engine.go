@@ -163,7 +163,7 @@ func (e *engine) options(opts Options) *pebble.Options {
 			// Pebble would exit. Failing the read parks one actor and spares the rest.
 			DataCorruption: func(info pebble.DataCorruptionInfo) { _ = e.alarm.raise(info.Path, info.Details.Error()) },
 			BackgroundError: func(err error) {
-				if _, damage := errors.AsType[*DamageError](err); damage || pebble.IsCorruptionError(err) {
+				if IsDamage(err) {
 					time.Sleep(damagePause)
 				} else {
 					opts.Log.Error("pebble", "says", err)

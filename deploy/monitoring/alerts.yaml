@@ -37,6 +37,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is below node.min_free_disk, so sends are refused."
           description: Add space, or consume or delete the largest backlogs.
+      - alert: GemingaJournalDamaged
+        expr: geminga_journal_damaged == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has a damaged file in its journal, and has not replaced it."
+          description: Its log names the file, and in a cluster what the node waits for.
+      - alert: GemingaJournalSetAside
+        expr: geminga_journal_set_aside == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has set a damaged journal aside, and takes new copies."
+          description: Check its disk. It holds both until the copies are whole.
       - alert: GemingaNATSDown
         expr: geminga_nats_up == 0
         for: 30s

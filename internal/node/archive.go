@@ -9,7 +9,7 @@ import (
 )
 
 // openArchive comes before any bundle runs, and startArchive once there is a catalog.
-func (n *Node) openArchive(store *persistence.Store) (*archive.Archive, error) {
+func (n *life) openArchive(store *persistence.Store) (*archive.Archive, error) {
 	a, err := archive.New(archive.Config{
 		Settings: n.cfg.Archive, DataDir: n.cfg.Node.DataDir, Journal: store,
 		Memory: divide(n.cfg.Node.Memory).cache, Interval: n.cfg.Broker.SweepInterval, Log: n.log,
@@ -20,7 +20,7 @@ func (n *Node) openArchive(store *persistence.Store) (*archive.Archive, error) {
 	return a, err
 }
 
-func (n *Node) startArchive(p *parts) {
+func (n *life) startArchive(p *parts) {
 	var cluster archive.Cluster
 	if p.member != nil {
 		cluster = p.member

@@ -19,7 +19,7 @@ func groupsIn(groups *throttle.Groups, c *catalog.Catalog) func(string) *throttl
 }
 
 // shareGroups keeps the node's shares of the resource groups up to date.
-func (n *Node) shareGroups(groups *throttle.Groups, p *parts) (err error) {
+func (n *life) shareGroups(groups *throttle.Groups, p *parts) (err error) {
 	tell := func(throttle.Report) {}
 	if p.member != nil {
 		if tell, err = cluster.Gossip(p.member, "groups", func(r throttle.Report) { groups.Hear(r, time.Now()) }); err != nil {

@@ -10,9 +10,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
-// Host runs a keyed actor's handlers until the node stops, and returns once the
-// actor is declared. Call it before anyone else has the node.
-func (n *Node) Host(ctx context.Context, actor work.Hosted) error {
+func (n *life) host(ctx context.Context, actor work.Hosted) error {
 	door := &door{Node: n.workers, joined: make(chan struct{})}
 	alive, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})

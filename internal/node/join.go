@@ -51,7 +51,7 @@ var messages = slices.Concat(gateway.Messages, observe.Messages, shards.Messages
 })
 
 // join fills in the rest of cfg from the node's settings.
-func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, error) {
+func (n *life) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, error) {
 	settings, host := n.cfg.Cluster, config.ClusterHost(n.cfg)
 	ring, err := reload.New(func() ([][]byte, error) { return config.ReadSecrets(settings) }, mesh.NewKeyring)
 	if err != nil {
@@ -86,7 +86,7 @@ func (n *Node) join(ctx context.Context, cfg cluster.Config) (*cluster.Member, e
 	return cluster.Join(ctx, cfg)
 }
 
-func (n *Node) balancer() balancer.Balancer {
+func (n *life) balancer() balancer.Balancer {
 	switch name := n.cfg.Cluster.Balancer; {
 	case n.balancers[name] != nil:
 		return n.balancers[name]

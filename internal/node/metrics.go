@@ -18,7 +18,7 @@ const maxScrapes = 8
 
 // measure has every part measure itself, and returns what serves the metrics,
 // or nil if they are off.
-func (n *Node) measure(store *persistence.Store, p *parts) http.Handler {
+func (n *life) measure(store *persistence.Store, p *parts) http.Handler {
 	if !n.cfg.Metrics.Enabled {
 		return nil
 	}

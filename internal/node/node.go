@@ -8,40 +8,36 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/geminga-mq/geminga/cluster"
-	"github.com/geminga-mq/geminga/internal/admin"
-	"github.com/geminga-mq/geminga/internal/broker"
 	"github.com/geminga-mq/geminga/internal/config"
-	"github.com/geminga-mq/geminga/internal/fault"
-	"github.com/geminga-mq/geminga/internal/gateway"
-	"github.com/geminga-mq/geminga/internal/identity"
-	"github.com/geminga-mq/geminga/internal/version"
-	"github.com/geminga-mq/geminga/internal/workers"
+	"github.com/geminga-mq/geminga/internal/sleep"
+	"github.com/geminga-mq/geminga/internal/work"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// stopTimeout bounds the wait for each kind of client when the node stops.
-const stopTimeout = 10 * time.Second
+// renewPause is the time between two attempts to start again.
+const renewPause = 5 * time.Second
 
-// A Node is a running broker.
+// A Node is a running broker. It has one life, unless its journal is damaged in a
+// cluster: it then starts again by itself, on the same ports, with an empty one.
 type Node struct {
 	cfg       config.Config
+	fs        vfs.FS
 	log       *slog.Logger
-	addresses broker.Addresses
-	verifier  *identity.Verifier
-	ready     atomic.Bool
 	balancers Balancers
-	workers   *workers.Service
-	// stops undo what Start has done, the last first.
-	stops []func() error
+	urls      cluster.URLs
+
+	mu     sync.Mutex // is held from the end of one life to the start of the next
+	life   *life      // nil if the node was closed between two
+	hosted []work.Hosted
+	damage *persistence.DamageError // of a journal that is yet to be set aside
+
 	// Close stops the node. Calling it again returns the same result.
 	Close func() error
 }
@@ -51,102 +47,94 @@ func Start(ctx context.Context, cfg config.Config, fs vfs.FS, log *slog.Logger, 
 	if err := cmp.Or(cfg.Validate(), config.CheckBalancer(cfg.Cluster, slices.Sorted(maps.Keys(own))...)); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, log: log, balancers: own}
-	if err := n.start(ctx, fs); err != nil {
-		return nil, errors.Join(err, n.stop())
+	n := &Node{cfg: cfg, fs: fs, log: log, balancers: own}
+	err := n.begin(ctx)
+	if err != nil && n.damage != nil && ctx.Err() == nil {
+		err = n.begin(ctx)
 	}
+	if err != nil {
+		return nil, err
+	}
+	bound, listen := n.life.addresses, &n.cfg.Listen
+	listen.Pulsar, listen.HTTP, listen.PulsarTLS, listen.HTTPS = bound.Pulsar, bound.HTTP, bound.PulsarTLS, bound.HTTPS
+	n.urls = n.life.urls()
+
+	open, shut := context.WithCancel(context.Background())
+	var renewing sync.WaitGroup
+	renewing.Go(func() { n.renewWhenSpent(open) })
 	n.Close = sync.OnceValue(func() error {
 		defer log.Info("stopped")
-		return n.stop()
+		shut()
+		renewing.Wait()
+		if n.life == nil {
+			return nil
+		}
+		return n.life.stop()
 	})
 	return n, nil
 }
 
 // URLs returns the node's addresses.
-func (n *Node) URLs() cluster.URLs { return n.addresses.URLs("localhost") }
+func (n *Node) URLs() cluster.URLs { return n.urls }
 
-func (n *Node) start(ctx context.Context, fs vfs.FS) error {
-	if err := n.loadKeys(); err != nil {
-		return err
-	}
-	memory := divide(n.cfg.Node.Memory)
-	store, err := persistence.Open(persistence.Options{
-		FS: persistence.Patient(fs, n.log), Dir: n.cfg.Node.DataDir, Node: n.cfg.Node.Name, EngineMemory: memory.engine, CacheMemory: memory.cache, Log: n.log,
-	})
-	if err != nil {
-		return err
-	}
-	n.stops = append(n.stops, store.Close)
-	ports, err := n.openPorts()
-	if err != nil {
-		return err
-	}
-	var handler atomic.Value
-	handler.Store(http.HandlerFunc(admin.Starting))
-	stopHTTP := n.serveHTTP(ports.web, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) }))
-	n.stopWithin(stopHTTP)
-	p, err := n.startParts(ctx, store, n.guardDisk(fs))
-	if err != nil {
-		return err
-	}
-	// Again, so that requests end before the parts that serve them do.
-	n.stopWithin(stopHTTP)
-	n.workers = workers.New(p.broker, int64(n.cfg.Broker.MaxMessageSize), n.log)
-	n.onStop(n.workers.Close)
-	g := gateway.Serve(ports.pulsar, gateway.Config{
-		Broker: p.broker, Addresses: n.addresses, MaxMessageSize: int(n.cfg.Broker.MaxMessageSize), KeepAlive: n.cfg.Broker.KeepAlive,
-		MaxConnections: maxConnections, InboundMemory: memory.inbound, OutboundMemory: memory.outbound,
-		SendRefusal: p.sendRefusal, Verifier: n.verifier, Log: n.log,
-	})
-	n.stopWithin(g.Close)
-	if p.member != nil {
-		n.onStop(p.member.HandOver)
-	}
-	n.ready.Store(true)
-	handler.Store(http.HandlerFunc(admin.New(admin.Config{
-		Broker: p.broker, DeadLetters: p.deadLetters, Workers: n.workers, Member: p.member, Observer: p.observer, Metrics: n.measure(store, p),
-		Archive: p.archive, Addresses: n.addresses, Verifier: n.verifier, Hosts: n.hostNames(), Log: n.log,
-		Ready: func() error {
-			if !n.ready.Load() {
-				return fault.New(fault.Unavailable, "the node is stopping")
-			}
-			return p.ready()
-		},
-	}).ServeHTTP))
-	urls := n.URLs()
-	ready := []any{"url", urls.Pulsar, "admin_url", urls.HTTP}
-	if urls.HTTPS != "" {
-		ready = append(ready, "tls_url", urls.PulsarTLS, "tls_admin_url", urls.HTTPS)
-	}
-	n.log.Info("ready", append(ready, "node", store.Node(), "data_dir", n.cfg.Node.DataDir, "version", version.String())...)
-	return nil
+// Host runs a keyed actor's handlers until the node stops, and returns once the
+// actor is declared. Call it before anyone else has the node.
+func (n *Node) Host(ctx context.Context, actor work.Hosted) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.hosted = append(n.hosted, actor)
+	return n.life.host(ctx, actor)
 }
 
-func (n *Node) guardDisk(fs vfs.FS) *persistence.DiskGuard {
-	guard := persistence.NewDiskGuard(fs, n.cfg.Node.DataDir, int64(n.cfg.Node.MinFreeDisk), n.log)
-	n.background(guard.Run)
-	return guard
-}
-
-func (n *Node) onStop(stop func()) {
-	n.stops = append(n.stops, func() error {
-		stop()
+// begin starts a life. If damage is why it cannot, the next call sets the journal aside.
+func (n *Node) begin(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	l := &life{cfg: n.cfg, log: n.log, balancers: n.balancers, spent: context.Background()}
+	if config.Clustered(n.cfg.Cluster) && n.cfg.Cluster.Replicas > 1 {
+		l.spent, l.renew = context.WithCancel(l.spent)
+	}
+	defer context.AfterFunc(l.spent, cancel)()
+	err := l.start(ctx, n.fs, n.damage)
+	for i := 0; err == nil && i < len(n.hosted); i++ {
+		err = l.host(ctx, n.hosted[i])
+	}
+	if l.store != nil {
+		n.damage = nil
+	}
+	if err == nil {
+		n.life = l
 		return nil
-	})
-}
-
-func (n *Node) stopWithin(stop func(context.Context) error) {
-	n.stops = append(n.stops, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-		defer cancel()
-		return stop(ctx)
-	})
-}
-
-func (n *Node) stop() (err error) {
-	n.ready.Store(false)
-	for _, stop := range slices.Backward(n.stops) {
-		err = errors.Join(err, stop())
 	}
-	return err
+	if l.store != nil && l.renew != nil && (l.spent.Err() != nil || persistence.IsDamage(err)) {
+		n.damage = l.store.Damage()
+	}
+	return errors.Join(err, l.stop())
+}
+
+func (n *Node) renewWhenSpent(open context.Context) {
+	for open.Err() == nil {
+		select {
+		case <-open.Done():
+		case <-n.life.spent.Done():
+			n.renew(open)
+		}
+	}
+}
+
+func (n *Node) renew(open context.Context) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.damage = n.life.store.Damage()
+	n.log.Warn("the node starts again, to replace its damaged journal", "cause", n.damage)
+	if err := n.life.stop(); err != nil {
+		n.log.Warn("the node has not stopped cleanly", "cause", err)
+	}
+	for n.life = nil; open.Err() == nil; sleep.For(open, renewPause) {
+		err := n.begin(open)
+		if err == nil || open.Err() != nil {
+			return
+		}
+		n.log.Error("the node cannot start again, and keeps trying", "cause", err)
+	}
 }

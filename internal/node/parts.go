@@ -47,7 +47,7 @@ func (p *parts) sendRefusal() *fault.Error {
 	return p.member.SendRefusal()
 }
 
-func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *persistence.DiskGuard) (p *parts, err error) {
+func (n *life) startParts(ctx context.Context, store *persistence.Store, disk *persistence.DiskGuard) (p *parts, err error) {
 	objects, err := n.openArchive(store)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,9 @@ func (n *Node) startParts(ctx context.Context, store *persistence.Store, disk *p
 	p.geo, r.settings.Cluster = geo.New(b, r.whole, n.log), b.Cluster
 	n.onStop(p.geo.Close)
 	if config.Clustered(n.cfg.Cluster) {
-		if p.member, err = n.join(ctx, cluster.Config{System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID}); err != nil {
+		if p.member, err = n.join(ctx, cluster.Config{
+			System: system, Store: store, NewTopic: r.new, Refusal: disk.Refusal, Observer: p.observer.PID, Renew: n.renew,
+		}); err != nil {
 			return p, err
 		}
 		n.onStop(p.member.Close)

@@ -29,7 +29,7 @@ func defaultPolicies(b config.Broker) (set policy.Set) {
 
 // seed creates the namespaces of the settings. One that exists is left as it is,
 // or a restart would undo what an operator has set since.
-func (n *Node) seed(ctx context.Context, b *broker.Broker) error {
+func (n *life) seed(ctx context.Context, b *broker.Broker) error {
 	var namespaces []catalog.CreateNamespace
 	for _, ns := range n.cfg.Namespaces {
 		name, nameErr := names.ParseNamespace(ns.Name)

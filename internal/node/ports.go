@@ -32,7 +32,7 @@ const (
 // ports are where clients connect: without TLS, and with it if the node has a certificate.
 type ports struct{ pulsar, web []net.Listener }
 
-func (n *Node) openPorts() (p ports, err error) {
+func (n *life) openPorts() (p ports, err error) {
 	l := n.cfg.Listen
 	a := broker.Addresses{Host: l.Advertise, Relay: l.Relay, PlainIsLocal: n.cfg.TLS.Required}
 	plainHost, secure := l.Host, n.verifier.TLS()
@@ -77,12 +77,12 @@ func (n *Node) openPorts() (p ports, err error) {
 }
 
 // hostNames are those under which the node answers HTTP requests.
-func (n *Node) hostNames() []string {
+func (n *life) hostNames() []string {
 	machine, _ := os.Hostname() // Without one, the others remain.
 	return append([]string{machine, n.cfg.Listen.Host, n.cfg.Listen.Advertise, n.cfg.Cluster.Advertise}, n.cfg.Listen.AllowedHosts...)
 }
 
-func (n *Node) serveHTTP(listeners []net.Listener, handler http.Handler) (stop func(context.Context) error) {
+func (n *life) serveHTTP(listeners []net.Listener, handler http.Handler) (stop func(context.Context) error) {
 	server := &http.Server{
 		Handler: handler, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, IdleTimeout: httpTimeout,
 		ReadHeaderTimeout: gateway.HandshakeTime, MaxHeaderBytes: maxHTTPHeader,
@@ -104,7 +104,7 @@ func (n *Node) serveHTTP(listeners []net.Listener, handler http.Handler) (stop f
 }
 
 // loadKeys reads certificates, keys and passwords, and follows their files.
-func (n *Node) loadKeys() (err error) {
+func (n *life) loadKeys() (err error) {
 	if n.verifier, err = identity.Load(n.cfg.TLS, n.cfg.Auth, n.log); err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (n *Node) loadKeys() (err error) {
 }
 
 // background runs work until the node stops.
-func (n *Node) background(work func(context.Context)) {
+func (n *life) background(work func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { work(ctx) })

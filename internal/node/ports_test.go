@@ -22,7 +22,7 @@ func TestAnHTTPRequestThatTricklesIsClosedOnTime(t *testing.T) {
 		"PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 1000\r\n\r\n": httpTimeout,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			port, n := pipes.Listen(), &Node{log: slog.New(slog.DiscardHandler)}
+			port, n := pipes.Listen(), &life{log: slog.New(slog.DiscardHandler)}
 			stop := n.serveHTTP([]net.Listener{port}, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
 			conn := port.Dial()
 			_, err := io.WriteString(conn, sent)
