@@ -121,6 +121,24 @@ func TestDeadLettersAreRedriven(t *testing.T) {
 	require.EqualValues(t, 2, rig.Get[observe.Explanation](node, "/api/v1/explain?topic=orders&subscription=billing").Cursor.Waiting)
 }
 
+func TestAPartitionedTopicOpensByItsOwnName(t *testing.T) {
+	node := start(t, nil)
+	node.Do(http.MethodPut, topics+"clicks/partitions", 2)
+	subscribe(node, "clicks", "audit")
+	send(node, "clicks-partition-0", 3, pulsar.ProducerMessage{Payload: []byte("older")})
+	send(node, "clicks-partition-1", 2, pulsar.ProducerMessage{Payload: []byte("newer")})
+	b := open(t, node.AdminURL+"/#/topic?name=clicks-partition-0")
+	b.press("clicks")
+	b.shows("2 partitions", "Backlog 5", "clicks-partition-0", "clicks-partition-1")
+	b.press("audit")
+	b.shows("Explained by clicks-partition-0", "Waiting 3")
+	b.press("Peek")
+	b.shows("older")
+	b.ask("Skip")
+	b.confirm("Skip", "Skipped the whole backlog")
+	b.shows("Caught up")
+}
+
 func TestALoginShowsWhatItsRoleMaySee(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "secret")
 	require.NoError(t, os.WriteFile(secret, []byte(rand.Text()+rand.Text()), 0o600))

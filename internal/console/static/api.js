@@ -80,5 +80,14 @@ export function topicPath(name) {
   return `admin/v2/${encodeURIComponent(domain)}/${escaped(namespace)}/${encodeURIComponent(local)}`;
 }
 
+// useStats polls a topic's stats. Those of a partitioned one add up its partitions,
+// which may be thousands, and so are read less often.
+export function useStats(name, params) {
+  const shape = usePoll(`${topicPath(name)}/partitions`, 5 * pollInterval);
+  const partitioned = shape.data?.partitions > 0;
+  const path = withQuery(`${topicPath(name)}/${partitioned ? 'partitioned-stats' : 'stats'}`, params);
+  return { ...usePoll((shape.data || shape.error) && path, (partitioned ? 5 : 1) * pollInterval), partitioned };
+}
+
 export const subscriptionPath = (topic, name) => `${topicPath(topic)}/subscription/${encodeURIComponent(name)}`;
 export const bundlePath = (bundle) => `admin/v2/namespaces/${escaped(bundle.namespace)}/${bundle.range}`;

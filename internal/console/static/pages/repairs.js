@@ -13,17 +13,19 @@ function Pick({ name, label, choices, children }) {
     ${value === choices.at(-1)[0] && children}`;
 }
 
-export function Skip({ topic, name }) {
-  const run = async ({ what, count }) => {
+// Partitions have no oldest entries in common, so a partitioned topic's backlog is skipped whole.
+export function Skip({ topic, name, partitioned }) {
+  const run = async ({ what = 'all', count }) => {
     const entries = what === 'some' ? Number(count) : 1;
     await call('POST', `${subscriptionPath(topic, name)}/${what === 'all' ? 'skip_all' : `skip/${entries}`}`);
     return `Skipped ${what === 'all' ? 'the whole backlog' : plural(entries, 'entry', 'entries')} of ${name}.`;
   };
   return html`<${Action} label="Skip" title=${`Skip messages of ${name}?`} danger run=${run}>
     <p>They count as acked, though no consumer has handled them. A batch is one entry, and is skipped whole.</p>
-    <${Pick} name="what" label="How much" choices=${[['one', 'The oldest entry'], ['all', 'The whole backlog'], ['some', 'A number of the oldest entries']]}>
-      <label>Entries<input name="count" type="number" min="1" step="1" required /></label>
-    <//>
+    ${partitioned ? html`<p>This skips the whole backlog of every partition. To skip less, open a partition.</p>` : html`
+      <${Pick} name="what" label="How much" choices=${[['one', 'The oldest entry'], ['all', 'The whole backlog'], ['some', 'A number of the oldest entries']]}>
+        <label>Entries<input name="count" type="number" min="1" step="1" required /></label>
+      <//>`}
   <//>`;
 }
 

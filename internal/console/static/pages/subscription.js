@@ -1,5 +1,5 @@
 import { html } from '../lib.js';
-import { link, parseTopic, topicPath, usePoll, v1 } from '../api.js';
+import { link, parseTopic, usePoll, useStats, v1 } from '../api.js';
 import { Traffic } from '../chart.js';
 import { count, duration, rate } from '../format.js';
 import { Badge, Card, Empty, Heading, Loading, Problem, Table } from '../parts.js';
@@ -23,6 +23,7 @@ const verdicts = {
   open_transaction: ['warn', 'Behind an open transaction'],
   pending_ack: ['warn', 'An ack waits for its transaction'],
   rate_limit: ['', 'At its rate limit'],
+  archive: ['bad', 'Waiting for the archive'],
   dead_letter: ['warn', 'Storing a dead letter'],
   suspect: ['warn', 'A message is on trial'],
   blocked_forwarder: ['bad', 'A forwarder is blocked'],
@@ -37,13 +38,16 @@ const promptAck = 5;
 
 export function Subscription({ params }) {
   const [topic, name] = [params.get('topic') ?? '', params.get('name') ?? ''];
-  const { namespace, local } = parseTopic(topic);
+  const { local } = parseTopic(topic);
   const why = usePoll(v1('explain', { topic, subscription: name }));
-  const stats = usePoll(`${topicPath(topic)}/stats?excludePublishers=true`).data;
+  const { data: stats, partitioned } = useStats(topic, { excludePublishers: 'true', perPartition: 'false' });
+  // Of a partitioned topic, the partition with the oldest unacked message is explained.
+  const explained = partitioned ? why.data?.topic : topic;
   const own = stats && Object.hasOwn(stats.subscriptions, name) && stats.subscriptions[name];
   return html`
-    <${Heading} title=${name} trail=${[...trailOf(namespace), [local, link('topic', { name: topic })]]}>
-      <${Skip} topic=${topic} name=${name} />
+    <${Heading} title=${name} trail=${[...trailOf(topic), [local, link('topic', { name: topic })]]}
+      note=${partitioned && explained && `Explained by ${parseTopic(explained).local}`}>
+      <${Skip} topic=${topic} name=${name} partitioned=${partitioned} />
       <${Reset} topic=${topic} name=${name} />
     <//>
     <${Problem} of=${why} />
@@ -52,7 +56,7 @@ export function Subscription({ params }) {
     ${own && html`
       <${Traffic} id=${`${topic}/${name}`} reading=${stats} rateIn=${stats.msgRateIn} rateOut=${own.msgRateOut} backlog=${own.msgBacklog} />
       <${Consumers} subscription=${own} />
-      <${Messages} topic=${topic} name=${name} />`}`;
+      ${explained && html`<${Messages} topic=${explained} name=${name} />`}`}`;
 }
 
 function Verdict({ why }) {

@@ -1,13 +1,21 @@
 import { html } from '../lib.js';
-import { call, link, parseTopic, topicPath, usePoll } from '../api.js';
+import { call, link, parseTopic, topicPath, useStats } from '../api.js';
 import { Action } from '../action.js';
 import { Traffic } from '../chart.js';
 import { bytes, count, plural, rate, since, sum } from '../format.js';
-import { Badge, Card, Empty, Heading, Loading, Problem, SubscriptionLink, Table, Tiles } from '../parts.js';
+import { Badge, Card, Empty, Heading, Loading, Problem, SubscriptionLink, Table, Tiles, TopicLink } from '../parts.js';
 import { Redrive } from './repairs.js';
 import { Replication } from './replication.js';
 
-export const trailOf = (namespace) => [['Topics', link('topics')], [namespace, link('topics', { search: `://${namespace}/` })]];
+const maxPartitions = 50;
+
+// trailOf leads to a topic: a partition's goes through its partitioned topic.
+export function trailOf(name) {
+  const { domain, namespace, local } = parseTopic(name);
+  const trail = [['Topics', link('topics')], [namespace, link('topics', { search: `://${namespace}/` })]];
+  const whole = /^(.+)-partition-\d+$/s.exec(local)?.[1];
+  return whole ? [...trail, [whole, link('topic', { name: `${domain}://${namespace}/${whole}` })]] : trail;
+}
 
 export const clientColumns = [
   { title: 'Address', text: true, cell: (c) => c.address.replace(/^\//, '') },
@@ -16,15 +24,16 @@ export const clientColumns = [
 
 export function Topic({ params }) {
   const name = params.get('name') ?? '';
-  const { namespace, local } = parseTopic(name);
-  const stats = usePoll(`${topicPath(name)}/stats`);
+  const { local } = parseTopic(name);
+  const stats = useStats(name);
+  const note = stats.data && (stats.partitioned ? plural(stats.data.metadata.partitions, 'partition') : `Served by ${stats.data.ownerBroker}`);
   const unload = async () => {
     await call('PUT', `${topicPath(name)}/unload`);
     return `${local} has been unloaded.`;
   };
   return html`
-    <${Heading} title=${local} trail=${trailOf(namespace)} note=${stats.data && `Served by ${stats.data.ownerBroker}`}>
-      <a class="button" href=${link('actors', { topic: name })}>Actors</a>
+    <${Heading} title=${local} trail=${trailOf(name)} note=${note}>
+      ${!stats.partitioned && html`<a class="button" href=${link('actors', { topic: name })}>Actors</a>`}
       ${local.endsWith('-DLQ') && html`<${Redrive} topic=${name} />`}
       <${Action} label="Unload" title=${`Unload ${local}?`} run=${unload}>
         <p>Its actors stop and are rebuilt from the journal. Its clients reconnect by themselves, and get what is unacked again. Nothing is lost.</p>
@@ -57,6 +66,7 @@ function Figures({ name, stats }) {
       ]} empty=${html`<${Empty} title="No subscriptions" command="geminga consume TOPIC -s NAME --from earliest">
         Messages are kept only for a subscription, or by a retention policy.<//>`} />
     <//>
+    ${stats.partitions && html`<${Partitions} byName=${stats.partitions} />`}
     <${Replication} clusters=${stats.replication} />
     <${Card} title="Producers">
       <${Table} rows=${stats.publishers} id=${(p) => `${p.address} ${p.producerId}`} columns=${[
@@ -66,4 +76,19 @@ function Figures({ name, stats }) {
         { title: 'In/s', cell: (p) => rate(p.msgRateIn) },
       ]} empty=${html`<${Empty} title="No producer is connected" />`} />
     <//>`;
+}
+
+function Partitions({ byName }) {
+  const all = Object.entries(byName).map(([name, p]) => ({ ...p, name, backlog: sum(Object.values(p.subscriptions), (s) => s.msgBacklog) }));
+  all.sort((a, b) => b.backlog - a.backlog || a.name.localeCompare(b.name, 'en', { numeric: true }));
+  return html`<${Card} title="Partitions" aside=${all.length > maxPartitions ? `The ${maxPartitions} largest backlogs` : 'By backlog'}>
+    <${Table} rows=${all.slice(0, maxPartitions)} id=${(p) => p.name} columns=${[
+      { title: 'Partition', name: true, cell: (p) => html`<${TopicLink} name=${p.name} />` },
+      { title: 'Node', text: true, cell: (p) => p.ownerBroker },
+      { title: 'In/s', cell: (p) => rate(p.msgRateIn) },
+      { title: 'Out/s', cell: (p) => rate(p.msgRateOut) },
+      { title: 'Backlog', cell: (p) => count(p.backlog) },
+      { title: 'Stored', cell: (p) => bytes(p.storageSize) },
+    ]} />
+  <//>`;
 }
