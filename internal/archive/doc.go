@@ -4,6 +4,17 @@
 // A topic decides what moves and when, and records each segment in its journal.
 // This package stores, fetches and deletes the objects, on any node.
 //
+// A topic records a segment only if it begins where the archived entries end. That
+// horizon only grows, so an object that begins before it and has no record will never
+// have one, and any keeper may delete it; one that lags just knows of fewer. A backup
+// stops all deletions by a lease in the catalog.
+//
+// On the cluster's own nodes, objects lie on shelves, which are JetStream streams. An
+// object is one message, so it is there whole or not at all, where JetStream's object
+// store would leave the chunks of a writer that died. Each goes to the shelf whose nodes
+// have had the least of its topic. JetStream puts a new shelf on the nodes with the
+// fewest streams, which is how a node that joins gets its share.
+//
 // # Promises
 //
 //   - An object is durable before Upload returns, has a name that is never used

@@ -7,6 +7,12 @@
 // and drops what is not past it. So a replicator stores nothing, and only sends again
 // until it has a receipt. An entry that has come from another cluster is never sent on.
 //
+// A mark has its entry's publish time. If this topic has no such entry, its cluster has
+// been rebuilt or restored and gives out ids again, so the replicator has the mark dropped.
+//
+// Each copy carries its id at its origin. A subscription's progress is then one id for
+// each origin, which means the same in every cluster, so no markers are written.
+//
 // A [Service] holds a node's connections, which its replicators share. On the node that
 // leads, it also tells the other clusters of partitioned topics and shared namespaces.
 // [Accept] is the other end of that.
