@@ -12,6 +12,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/config"
+	"github.com/geminga-mq/geminga/internal/sleep"
 )
 
 // A site's claim is an object in claimFolder that the catalog names. Without it
@@ -124,10 +125,7 @@ func (a *Archive) Adopt(ctx context.Context) error {
 	if err := a.replaceClaim(ctx, c.Name); err != nil {
 		return fmt.Errorf("adopt the archive: %w", err)
 	}
-	select {
-	case a.adopted <- struct{}{}:
-	default:
-	}
+	sleep.Wake(a.adopted)
 	return nil
 }
 

@@ -9,12 +9,6 @@
 // have one, and any keeper may delete it; one that lags just knows of fewer. A backup
 // stops all deletions by a lease in the catalog.
 //
-// On the cluster's own nodes, objects lie on shelves, which are JetStream streams. An
-// object is one message, so it is there whole or not at all, where JetStream's object
-// store would leave the chunks of a writer that died. Each goes to the shelf whose nodes
-// have had the least of its topic. JetStream puts a new shelf on the nodes with the
-// fewest streams, which is how a node that joins gets its share.
-//
 // # Promises
 //
 //   - An object is durable before Upload returns, has a name that is never used

@@ -92,15 +92,16 @@ func (o *Observer) Explain(ctx context.Context, topic names.Topic, subscription 
 	return worst, nil
 }
 
-// gravity ranks a subscription that cannot answer above the oldest backlog.
-func (e Explanation) gravity() float64 {
+// gravity ranks a subscription that cannot answer above the oldest backlog. Ages will
+// not do for that, since each partition's is as of its own answer.
+func (e Explanation) gravity() int64 {
 	switch {
 	case e.Cause == ParkedActor || e.Cause == NoQuorum:
-		return math.Inf(1)
+		return math.MaxInt64
 	case e.Oldest != nil:
-		return e.Oldest.Age
+		return -e.Oldest.Published.UnixMilli()
 	}
-	return -1
+	return math.MinInt64
 }
 
 func (o *Observer) explain(ctx context.Context, topic names.Topic, subscription string) (Explanation, error) {
@@ -154,7 +155,7 @@ func (o *Observer) explanationOf(ctx context.Context, topic names.Topic, subscri
 	if found.Cause == dispatchers.DrainingKey || found.Cause == dispatchers.UnownedKey {
 		stuck = o.firstOf(ctx, topic, dispatchers.Outstanding{ID: found.Stuck})
 	}
-	e.Summary, e.Remedy = put(found, e.Oldest, stuck)
+	e.Summary, e.Remedy = inWords(found, e.Oldest, stuck)
 	return e
 }
 

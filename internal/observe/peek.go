@@ -111,7 +111,7 @@ func (o *Observer) messagesOf(ctx context.Context, topic names.Topic, unacked di
 		return []Message{whole}, nil
 	}
 	for i, member := range members {
-		if len(messages) < limit && (unacked.Left == nil || i/64 < len(unacked.Left) && unacked.Left[i/64]>>(i%64)&1 == 1) {
+		if len(messages) < limit && (unacked.Left == nil || unacked.Left.Has(int32(i))) {
 			m := whole
 			if m.Key = member.Key; e.Batch {
 				m.ID += fmt.Sprint(":", i)

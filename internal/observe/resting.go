@@ -26,10 +26,10 @@ type resting struct {
 
 type lastFigures struct {
 	// bundle is the actor under which they hold; zero until the topic has stopped.
-	bundle        kit.PID
-	in            Flow
-	size          int64
-	subscriptions []Subscription // by name
+	bundle         kit.PID
+	in             Flow
+	size, archived int64
+	subscriptions  []Subscription // by name
 }
 
 func (f *lastFigures) backlog() (entries int64) {
@@ -63,7 +63,8 @@ func (s *resting) of(topic names.Topic) *lastFigures {
 func (s *resting) subscriptionStopped(r dispatchers.Report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kept := r.Backlog > 0 && r.Durable
+	_, hidden := names.ReplicatorOf(r.Subscription)
+	kept := r.Backlog > 0 && r.Durable && !hidden
 	if !kept && s.topics[r.Topic] == nil {
 		return
 	}
@@ -85,7 +86,7 @@ func (s *resting) topicStopped(r topics.Report) {
 		return
 	}
 	f := s.of(r.Name)
-	f.bundle, f.in, f.size = r.Bundle, flowOf(r.In, false), r.Size
+	f.bundle, f.in, f.size, f.archived = r.Bundle, flowOf(r.In, false), r.Size, r.Archived
 	f.subscriptions = slices.DeleteFunc(f.subscriptions, func(sub Subscription) bool { return !slices.Contains(r.Subscriptions, sub.Name) })
 	if len(s.topics) > s.limit {
 		s.forgetSmallest()
@@ -112,8 +113,9 @@ func (s *resting) forgetSmallest() {
 	})
 }
 
-// but forgets the topics whose bundle has stopped, since they may have run elsewhere.
-func (s *resting) but(running map[names.Topic]*reports, node string, runs func(kit.PID) bool) []Topic {
+// except lists the topics that are not running. It forgets those whose bundle has
+// stopped, since they may have run elsewhere.
+func (s *resting) except(running map[names.Topic]*reports, node string, runs func(kit.PID) bool) []Topic {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := make([]Topic, 0, len(s.topics)+len(running))
@@ -121,7 +123,7 @@ func (s *resting) but(running map[names.Topic]*reports, node string, runs func(k
 		switch {
 		case running[name] != nil, f.bundle.IsZero():
 		case runs(f.bundle):
-			t := newTopic(name, node, Figures{In: f.in, StorageSize: f.size}, len(f.subscriptions))
+			t := newTopic(name, node, Figures{In: f.in, StorageSize: f.size, ArchivedSize: f.archived}, len(f.subscriptions))
 			for _, sub := range f.subscriptions {
 				t.addSubscription(sub)
 			}

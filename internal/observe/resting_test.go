@@ -26,10 +26,30 @@ func TestTheLargestBacklogsOfStoppedTopicsAreKept(t *testing.T) {
 		require.GreaterOrEqual(t, len(s.topics), min(i+1, limit*4/5))
 	}
 	kept := 0
-	for _, topic := range s.but(nil, "a", func(kit.PID) bool { return true }) {
+	for _, topic := range s.except(nil, "a", func(kit.PID) bool { return true }) {
 		if topic.Backlog == large {
 			kept++
 		}
 	}
 	require.Equal(t, 10, kept)
+}
+
+func TestAStoppedTopicKeepsTheFiguresThatItHad(t *testing.T) {
+	name := names.Topic{Domain: names.Persistent, Namespace: names.Default, Local: "orders"}
+	running := reports{
+		topic:         topics.Report{Name: name, Bundle: kit.PID{ID: "bundle"}, Entries: 9, Size: 900, Archived: 600},
+		subscriptions: map[string]dispatchers.Report{},
+	}
+	s := resting{limit: 1, topics: map[names.Topic]*lastFigures{}}
+	for _, sub := range []string{"billing", names.Replicator("west")} {
+		running.topic.Subscriptions = append(running.topic.Subscriptions, sub)
+		running.subscriptions[sub] = dispatchers.Report{Topic: name, Subscription: sub, Durable: true, Backlog: 4}
+		s.subscriptionStopped(running.subscriptions[sub])
+	}
+	s.topicStopped(running.topic)
+
+	want := running.figures("a")
+	want.Running = false
+	require.Equal(t, Figures{Backlog: 4, StorageSize: 900, ArchivedSize: 600}, want.Figures)
+	require.Equal(t, []Topic{want}, s.except(nil, "a", func(kit.PID) bool { return true }))
 }

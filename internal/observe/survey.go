@@ -84,7 +84,7 @@ func (s *surveyor) gather(ctx context.Context) survey {
 			known.subscriptions[r.Subscription] = r
 		}
 	}
-	found := survey{topics: s.resting.but(running, s.node, s.system.Runs), totals: NodeTotals{Node: s.node}}
+	found := survey{topics: s.resting.except(running, s.node, s.system.Runs), totals: NodeTotals{Node: s.node}}
 	for _, r := range running {
 		found.topics = append(found.topics, r.figures(s.node))
 	}

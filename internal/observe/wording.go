@@ -12,9 +12,9 @@ import (
 	"github.com/geminga-mq/geminga/internal/txn"
 )
 
-// put says a diagnosis in words. Either message may be nil. Users' text is
+// inWords says a diagnosis in words. Either message may be nil. Users' text is
 // quoted, so that a sentence is safe on a terminal.
-func put(found dispatchers.Diagnosis, oldest, stuck *Message) (summary, remedy string) {
+func inWords(found dispatchers.Diagnosis, oldest, stuck *Message) (summary, remedy string) {
 	who, census := consumerName(found.Culprit), Census(found.Census)
 	switch found.Cause {
 	case dispatchers.CaughtUp:
