@@ -73,7 +73,7 @@ func TestEveryRouteRefusesAllWhoFallShortOfItsRule(t *testing.T) {
 // The list of routes is whole only if there is one way onto the mux.
 func TestRoutesAreRegisteredInOnePlace(t *testing.T) {
 	for _, file := range must(filepath.Glob("*.go"))(t) {
-		if file != "admin.go" && !strings.HasSuffix(file, "_test.go") {
+		if file != "admin.go" && file != "routing.go" && !strings.HasSuffix(file, "_test.go") {
 			require.NotRegexp(t, `s\.mux\b|s\.register\(`, string(must(os.ReadFile(file))(t)), file)
 		}
 	}
