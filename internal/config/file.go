@@ -47,7 +47,7 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%w%s", err, invisibleCause(data))
+			return nil, fmt.Errorf("%w%s", err, likelyCause(data))
 		case isNull(doc.Content[0]):
 		case root != nil:
 			return nil, errorAt(&doc, `a second YAML document starts here; remove the "---" and merge the two`)
@@ -57,14 +57,16 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 	}
 }
 
-// invisibleCause points at white space that looks right in an editor, which the
-// parser's errors do not name.
-func invisibleCause(data []byte) string {
+// likelyCause points at what looks right in an editor or comes along with a paste,
+// which the parser's errors do not name.
+func likelyCause(data []byte) string {
 	for i, line := range strings.Split(string(data), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		switch {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return fmt.Sprintf("; line %d is indented with a tab, and YAML wants spaces", i+1)
+		case strings.HasPrefix(strings.TrimSpace(line), "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence, so delete it and the one that closes it", i+1)
 		case strings.ContainsRune(line, '\u00A0'):
 			return fmt.Sprintf("; line %d has a no-break space, and YAML wants a plain one", i+1)
 		}

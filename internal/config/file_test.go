@@ -46,6 +46,7 @@ func TestMalformedFiles(t *testing.T) {
 		{"node: {name: !env NAME}", "node.name has a YAML tag"},
 		{"node:\n\tname: a", "line 2 is indented with a tab"},
 		{"node:\n  name:\u00A0a\n  zone: b", "line 2 has a no-break space"},
+		{"```yaml\nnode: {name: a}\n```", "line 1 is a Markdown fence"},
 		{"node: {name: a", "geminga.yaml: yaml: line 1"},
 	} {
 		_, err := load(t, tt.text)
