@@ -75,15 +75,15 @@ func (s *stage) campaign() {
 			s.report.count(faultsTable, step.name, 1)
 			s.history.Record(history.Event{Kind: history.Mended, Note: note})
 
-			s.awaitWhole()
 			if <-changed == nil {
 				s.report.count(changesTable, string(step.change), 1)
 			}
 			if step.spoils {
+				s.awaitWhole()
 				s.moveAllTo(victim)
 			}
-			s.awaitResumed()
 			bundles = s.awaitWhole()
+			s.awaitResumed()
 		}
 		s.settleWound()
 	})

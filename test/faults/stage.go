@@ -200,27 +200,40 @@ func (s *stage) others(not ...*nodeproc.Node) []*nodeproc.Node {
 
 // awaitWhole waits until the cluster could lose any node, and returns its bundles.
 func (s *stage) awaitWhole() (bundles []admin.BundleView) {
-	s.await("a whole cluster", func() error {
-		for _, n := range s.Nodes {
-			if _, err := s.call(n, http.MethodGet, "/readyz"); err != nil {
-				return fmt.Errorf("%s: %w", n.Name(), err)
-			}
-		}
-		view, err := s.view(s.Nodes[0])
-		for _, b := range view.Bundles {
-			if b.Owner == "" || len(b.Keepers) != replicas || len(b.Joining) > 0 {
-				return fmt.Errorf("%+v", b)
-			}
-		}
-		for i := 0; i < len(s.Nodes) && err == nil; i++ {
-			_, err = s.call(s.others(s.Nodes[i])[0], http.MethodGet, "/api/v1/cluster/nodes/"+s.Nodes[i].Name()+"/safe-to-stop")
-		}
-		if bundles = view.Bundles; err != nil {
+	// Under load a replica is often a record behind, so all nodes are seldom safe to stop at one moment.
+	unsafe := s.Nodes
+	s.await("a whole cluster", func() (err error) {
+		if bundles, err = s.keptBundles(); err != nil {
+			unsafe = s.Nodes
 			return err
 		}
-		return s.checkHealed()
+		for ; len(unsafe) > 0; unsafe = unsafe[1:] {
+			if _, err := s.call(s.others(unsafe[0])[0], http.MethodGet, "/api/v1/cluster/nodes/"+unsafe[0].Name()+"/safe-to-stop"); err != nil {
+				return err
+			}
+		}
+		if err = s.checkHealed(); err != nil {
+			unsafe = s.Nodes
+		}
+		return err
 	})
 	return bundles
+}
+
+// keptBundles returns an error unless all nodes serve, and each bundle has an owner and all its keepers.
+func (s *stage) keptBundles() ([]admin.BundleView, error) {
+	for _, n := range s.Nodes {
+		if _, err := s.call(n, http.MethodGet, "/readyz"); err != nil {
+			return nil, fmt.Errorf("%s: %w", n.Name(), err)
+		}
+	}
+	view, err := s.view(s.Nodes[0])
+	for _, b := range view.Bundles {
+		if b.Owner == "" || len(b.Keepers) != replicas || len(b.Joining) > 0 {
+			return nil, fmt.Errorf("%+v", b)
+		}
+	}
+	return view.Bundles, err
 }
 
 // awaitSilence waits until each link's receiver takes its sender for dead.
