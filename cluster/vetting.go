@@ -62,8 +62,8 @@ func waitsOn(condition logdir.Condition, v verdict, waited time.Duration) bool {
 func spares(server string, streams []string, states []persistence.LogState) error {
 	for _, name := range streams {
 		i := slices.IndexFunc(states, func(s persistence.LogState) bool { return s.Name == name })
-		if i < 0 || states[i].Leader == "" || states[i].Leader == server {
-			return fmt.Errorf("log %s has no leader among the others", name)
+		if i < 0 || states[i].Leader == "" {
+			return fmt.Errorf("log %s has no leader", name)
 		}
 		s := states[i]
 		if others := slices.DeleteFunc(slices.Clone(s.Current), func(id string) bool { return id == server }); slices.Contains(s.Servers, server) && len(others) <= s.Replicas/2 {

@@ -19,12 +19,13 @@ func TestWhenTheOthersCanSpareAServer(t *testing.T) {
 		{"they have all", "a b c", "b c", "b", true},
 		{"one of them is behind", "a b c", "a b", "b", false},
 		{"they have not elected", "a b c", "b c", "", false},
-		{"they still follow it", "a b c", "a b c", "a", false},
+		{"one that still follows it answers", "a c", "a c", "a", false},
+		{"it runs and leads, and they keep up", "a b c", "a b c", "a", true},
 		{"three of five are enough", "a b c d e", "b c d", "b", true},
 		{"it has no replica", "b c d", "b", "b", true},
 	} {
 		servers := strings.Fields(tt.servers)
-		state := persistence.LogState{Name: "log", Replicas: len(servers), Leader: tt.leader, Servers: servers, Current: strings.Fields(tt.current)}
+		state := persistence.LogState{Name: "log", Replicas: max(3, len(servers)), Leader: tt.leader, Servers: servers, Current: strings.Fields(tt.current)}
 		require.Equal(t, tt.spared, spares("a", []string{"log"}, []persistence.LogState{state}) == nil, tt.story)
 	}
 	require.Error(t, spares("a", []string{"log"}, nil), "no replica answers")
