@@ -46,6 +46,8 @@ type keeper struct {
 	broken   bool
 	done     bool
 	unfollow func()
+	// offered is whether a record has come unasked since the last round.
+	offered bool
 	// vacant is since when no node has said that it owns the bundle.
 	vacant    time.Time
 	missing   sample  // a record that the log does not give, and since when
@@ -105,9 +107,7 @@ func (k *keeper) run(ctx context.Context) (children []names.Bundle) {
 		case <-ctx.Done():
 			return nil
 		case o := <-k.offers:
-			if k.following() && k.applied(k.replica.Offer(o.sequence, o.data)) {
-				k.catchUp(ctx, o.sequence)
-			}
+			k.take(ctx, o)
 		case <-k.frames:
 			k.commit(ctx)
 		case wish := <-k.wishes:
@@ -180,6 +180,14 @@ func (k *keeper) applied(err error) bool {
 		k.must(k.member.catalog.Refresh())
 	}
 	return !k.broken
+}
+
+// take applies a record that has come unasked, and any that were missed before it.
+func (k *keeper) take(ctx context.Context, o offer) {
+	k.offered = true
+	if k.following() && k.applied(k.replica.Offer(o.sequence, o.data)) {
+		k.catchUp(ctx, o.sequence)
+	}
 }
 
 // catchUp fetches records up to the given one. With 0 it fetches all there are.
@@ -279,9 +287,12 @@ func (k *keeper) tend(ctx context.Context) {
 			// its successors off the node until it has met the seal or a gap.
 			furthest = math.MaxUint64
 		}
-		if furthest > k.replica.Mark().Sequence {
+		// While offers come, the rest waits behind them. Fetching it takes a round trip for
+		// each record, as writing it did, so the copy of a busy bundle would never catch up.
+		if furthest > k.replica.Mark().Sequence && !k.offered {
 			k.catchUp(ctx, furthest)
 		}
+		k.offered = false
 		k.claimIfDue(ctx, c)
 	default:
 		k.obtain(ctx, c)
