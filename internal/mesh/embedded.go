@@ -26,6 +26,8 @@ const (
 	// maxRestartPause is what the time between restarts doubles to while they do not
 	// help. Free space says nothing of a quota, or of inodes.
 	maxRestartPause = 30 * time.Second
+	// retireTime is how long a server that has failed may take to stop.
+	retireTime = 30 * time.Second
 )
 
 // An embedded server is the NATS server of this process. It outlives the
@@ -130,6 +132,32 @@ func (r *running) end() {
 	r.WaitForShutdown()
 }
 
+// retire ends a server that is to be replaced. JetStream may be turning itself off, which
+// must be over first.
+func (r *running) retire() {
+	mustStop(func() {
+		for !r.JetStreamEnabled() && r.JetStreamConfig() != nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		r.end()
+	})
+}
+
+// mustStop ends the process unless stop returns. JetStream deadlocks if a write fails in
+// the middle of a purge, and nothing else then frees its ports and files.
+func mustStop(stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		stop()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(retireTime):
+		panic(fmt.Sprintf("the embedded NATS server has failed, and has not stopped in %v; start the node again, which loses nothing", retireTime))
+	}
+}
+
 // tend keeps the server in step with the disk and the keys.
 func (e *embedded) tend(ctx context.Context) {
 	ticker := time.NewTicker(tendInterval)
@@ -162,8 +190,7 @@ func (e *embedded) mayRestart(r *running) bool {
 	if !r.Running() { // The last restart has failed.
 		return e.hasRoom()
 	}
-	turningOff := !r.JetStreamEnabled() && r.JetStreamConfig() != nil
-	return r.log.starved.Load() && !turningOff && e.hasRoom()
+	return r.log.starved.Load() && e.hasRoom()
 }
 
 func (e *embedded) hasRoom() bool {
@@ -176,7 +203,7 @@ func (e *embedded) restart(r *running) {
 		e.pause = 0
 	}
 	e.restarted, e.pause = time.Now(), min(max(2*e.pause, tendInterval), maxRestartPause)
-	r.end()
+	r.retire()
 	if err := e.start(); err != nil {
 		e.cfg.Log.Error("the logs are still out of use", "cause", err)
 		return

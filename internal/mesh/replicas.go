@@ -45,7 +45,7 @@ func (n *NATS) Rebuild(ailments []Ailment) error {
 	files.Bulky = func(stream string) bool {
 		return e.cfg.Files().IsBulky(stream) && !slices.ContainsFunc(ailments, func(a Ailment) bool { return a.Stream == stream })
 	}
-	e.current.Load().end()
+	e.current.Load().retire()
 	if err := files.Discard(); err != nil {
 		return err
 	}

@@ -127,7 +127,7 @@ func (s *stage) fillDisk(step step, victim *nodeproc.Node) {
 		return nil
 	})
 	must(os.Remove(ballastOf(victim)))
-	s.linger(pollInterval)
+	s.awaitWhole()
 	s.starved = nil
 }
 
