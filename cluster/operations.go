@@ -9,11 +9,16 @@ import (
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// remindInterval is how often an owner is asked again for a move.
-const remindInterval = time.Second
+const (
+	// remindInterval is how often an owner is asked again for a move.
+	remindInterval = time.Second
+	// maxLooks is how often the logs are asked before it is unsafe to stop a node.
+	maxLooks = 8
+)
 
 // Move implements Placement.
 func (m *Member) Move(ctx context.Context, b names.Bundle, to string) error {
@@ -196,14 +201,22 @@ func (m *Member) logsSurvive(ctx context.Context, n node, unsafe func(string, ..
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*stepTime)
 	defer cancel()
-	logs, err := m.nats.LogStates(ctx)
-	if err != nil {
-		return unsafe("the logs might stop: JetStream does not answer (%v)", err)
-	}
-	for _, log := range logs {
-		if current := slices.DeleteFunc(log.Current, func(id string) bool { return id == n.ID }); len(current) <= log.Replicas/2 {
-			return unsafe("log %s would have %d of %d replicas", log.Name, len(current), log.Replicas)
+	// A replica of a busy log is often a record behind, so each log need only pass once.
+	passed := map[string]bool{}
+	for look := 1; ; look++ {
+		logs, err := m.nats.LogStates(ctx)
+		if err != nil {
+			return unsafe("the logs might stop: JetStream does not answer (%v)", err)
+		}
+		for _, log := range logs {
+			if current := log.CurrentWithout(n.ID); current > log.Replicas/2 {
+				passed[log.Name] = true
+			} else if !passed[log.Name] {
+				err = unsafe("log %s would have %d of %d replicas", log.Name, current, log.Replicas)
+			}
+		}
+		if err == nil || look == maxLooks || !sleep.For(ctx, retryPause) {
+			return err
 		}
 	}
-	return nil
 }

@@ -65,9 +65,8 @@ func spares(server string, streams []string, states []persistence.LogState) erro
 		if i < 0 || states[i].Leader == "" {
 			return fmt.Errorf("log %s has no leader", name)
 		}
-		s := states[i]
-		if others := slices.DeleteFunc(slices.Clone(s.Current), func(id string) bool { return id == server }); slices.Contains(s.Servers, server) && len(others) <= s.Replicas/2 {
-			return fmt.Errorf("log %s has %d of %d replicas among the others", name, len(others), s.Replicas)
+		if s := states[i]; slices.Contains(s.Servers, server) && s.CurrentWithout(server) <= s.Replicas/2 {
+			return fmt.Errorf("log %s has %d of %d replicas among the others", name, s.CurrentWithout(server), s.Replicas)
 		}
 	}
 	return nil
@@ -156,8 +155,22 @@ func (m *Member) vet(ctx context.Context, conn Bus, files logdir.Dir) (discarded
 func (m *Member) awaitRefill(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refillTime)
 	defer cancel()
-	for slices.ContainsFunc(m.nats.Ailments(), func(a mesh.Ailment) bool { return !m.isShelf(a.Stream) }) && sleep.For(ctx, retryPause) {
+	var waiting []mesh.Ailment // A replica of a busy log need only be current once.
+	for {
+		ailments := m.nats.Ailments()
+		// While JetStream's list of streams ails, it says nothing of the streams.
+		if waiting == nil || ails(ailments, "") || ails(waiting, "") {
+			waiting = slices.Clone(ailments)
+		}
+		waiting = slices.DeleteFunc(waiting, func(a mesh.Ailment) bool { return m.isShelf(a.Stream) || !ails(ailments, a.Stream) })
+		if len(waiting) == 0 || !sleep.For(ctx, retryPause) {
+			return
+		}
 	}
+}
+
+func ails(ailments []mesh.Ailment, stream string) bool {
+	return slices.ContainsFunc(ailments, func(a mesh.Ailment) bool { return a.Stream == stream })
 }
 
 // watchReplicas mends what JetStream only finds out as it runs, and never mends.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -137,6 +138,14 @@ type LogState struct {
 	Leader       string
 	// Servers hold the log. Current are those of them that have all of it.
 	Servers, Current []string
+}
+
+// CurrentWithout counts the current servers but one.
+func (s LogState) CurrentWithout(server string) int {
+	if slices.Contains(s.Current, server) {
+		return len(s.Current) - 1
+	}
+	return len(s.Current)
 }
 
 func stateOf(info *jetstream.StreamInfo) LogState {
