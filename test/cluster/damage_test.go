@@ -69,6 +69,30 @@ func TestANodeWithADamagedManifestTakesNewCopies(t *testing.T) {
 	l.audit()
 }
 
+// Such damage passes the checks of a start. The scrub or a read finds that in the
+// table, and that in the catalog keeps the node from joining.
+func TestANodeWithADamagedTableOrCatalogTakesNewCopies(t *testing.T) {
+	t.Parallel()
+	f := found(t, 2, nil)
+	l := f.load(4)
+	// This is all that is large enough for a blob file.
+	f.via(f.other()).Do(http.MethodPut, namespacePath+"/properties", map[string]string{"note": strings.Repeat("large", 200)})
+	for i, pattern := range []string{"*.sst", "*.blob"} {
+		n := f.Nodes[i]
+		f.awaitSafeToStop(n)
+		f.via(n).Do(http.MethodGet, namespacePath+"/properties", nil)
+		f.must(n.Stop())
+		f.startAll() // This moves Pebble's log into tables.
+		f.must(n.Stop())
+		f.damage(n, pattern)
+		f.startAll()
+
+		f.awaitLogged(n, healed)
+		f.ownAll(n)
+	}
+	l.audit()
+}
+
 // An earlier state of the journal stands for one whose log has lost its end in a
 // way that cannot be told from a torn write. The node has since owned every bundle.
 func TestACopyThatIsOnlyAPrefixCatchesUpOrIsReplaced(t *testing.T) {
