@@ -1,6 +1,17 @@
 package simulation
 
-import "github.com/cockroachdb/pebble/v2/vfs"
+import (
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/geminga-mq/geminga/test/simulation/lockstep"
+)
+
+// synced returns what a power cut would leave of a disk. It lets Pebble's goroutines
+// finish first: how far they have got is chance, and cloning can deadlock with them.
+func synced(disk *vfs.MemFS) *vfs.MemFS {
+	lockstep.Settle()
+	return disk.CrashClone(vfs.CrashCloneCfg{})
+}
 
 // An unpaved disk drops the zeros that a store writes ahead of Pebble's log. They
 // only speed a real disk up, and one in memory copies them at each sync.

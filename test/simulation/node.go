@@ -154,7 +154,7 @@ func (l *life) flushed() *vfs.MemFS {
 			panic(err)
 		}
 	})
-	return l.disk.CrashClone(vfs.CrashCloneCfg{})
+	return synced(l.disk)
 }
 
 // doom readies a power cut, which the function that it returns makes at once. That
@@ -162,7 +162,7 @@ func (l *life) flushed() *vfs.MemFS {
 // then might have more, or not, by the whims of Pebble's own goroutines.
 func (l *life) doom() (cut func()) {
 	durable := l.flushed()
-	l.process.Synced = func() { durable = l.disk.CrashClone(vfs.CrashCloneCfg{}) }
+	l.process.Synced = func() { durable = synced(l.disk) }
 	return func() {
 		if !l.over {
 			l.die(durable)

@@ -245,3 +245,6 @@ func Alone(fn func()) {
 	defer func() { t.locks-- }()
 	new(Process).Do(fn)
 }
+
+// Settle keeps the turn until the goroutines that run freely have nothing left to do.
+func Settle() { time.Sleep(time.Nanosecond) }
