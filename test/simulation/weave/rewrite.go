@@ -69,15 +69,15 @@ var treatments = map[string]treatment{
 type rewriter struct {
 	*text
 	info *types.Info
-	// cases are the sends and receives that a select makes.
-	cases map[ast.Node]bool
+	// spared are the sends and receives that a select makes, and what is sorted at once.
+	spared map[ast.Node]bool
 	// uses counts what is left of each import's.
 	uses map[string]int
 }
 
 // rewrite returns nil for a file that needs no change.
 func rewrite(file *ast.File, info *types.Info, t *text) []byte {
-	r := rewriter{text: t, info: info, cases: map[ast.Node]bool{}, uses: map[string]int{}}
+	r := rewriter{text: t, info: info, spared: map[ast.Node]bool{}, uses: map[string]int{}}
 	var path []ast.Node
 	ast.Inspect(file, func(n ast.Node) bool {
 		if n == nil {
@@ -86,8 +86,13 @@ func rewrite(file *ast.File, info *types.Info, t *text) []byte {
 			path = path[:len(path)-1]
 			return true
 		}
-		if clause, ok := n.(*ast.CommClause); ok {
-			r.cases[operation(clause)] = true
+		switch n := n.(type) {
+		case *ast.CommClause:
+			r.spared[operation(n)] = true
+		case *ast.CallExpr:
+			if types.ExprString(n.Fun) == "slices.Sorted" {
+				r.spared[n.Args[0]] = true
+			}
 		}
 		path = append(path, n)
 		return true
@@ -105,7 +110,7 @@ func rewrite(file *ast.File, info *types.Info, t *text) []byte {
 }
 
 func (r rewriter) change(n ast.Node) {
-	if r.cases[n] {
+	if r.spared[n] {
 		return
 	}
 	switch n := n.(type) {

@@ -19,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const (
@@ -27,8 +28,8 @@ const (
 )
 
 // Test builds the woven test of the package in the working directory, in dir, and
-// returns its path. The package's test files stay as they are, and so do the files
-// named by free, whose goroutines run as a library's do.
+// returns its path. The package's test files stay as they are. So does what runs on
+// goroutines that no seed drives: wrappers of Pebble's disk, and the files named by free.
 func Test(dir string, free ...string) (string, error) {
 	packages, err := list()
 	if err != nil {
@@ -109,7 +110,8 @@ func weaveAll(packages map[string]listed, free []string) (map[string][]byte, err
 		}
 		for _, file := range files {
 			lines := fset.File(file.Pos())
-			if ast.IsGenerated(file) || slices.ContainsFunc(free, func(name string) bool { return filepath.Join(p.Module.Dir, name) == lines.Name() }) {
+			if ast.IsGenerated(file) || wrapsDisk(file, info) ||
+				slices.ContainsFunc(free, func(name string) bool { return filepath.Join(p.Module.Dir, name) == lines.Name() }) {
 				continue
 			}
 			source, err := os.ReadFile(lines.Name())
@@ -122,4 +124,16 @@ func weaveAll(packages map[string]listed, free []string) (map[string][]byte, err
 		}
 	}
 	return woven, nil
+}
+
+// wrapsDisk reports whether a struct of the file embeds a file system or a file.
+func wrapsDisk(file *ast.File, info *types.Info) bool {
+	for n := range ast.Preorder(file) {
+		if s, ok := n.(*ast.StructType); ok && slices.ContainsFunc(s.Fields.List, func(f *ast.Field) bool {
+			return f.Names == nil && strings.HasPrefix(info.TypeOf(f.Type).String(), pebble+"/vfs.")
+		}) {
+			return true
+		}
+	}
+	return false
 }
