@@ -17,5 +17,5 @@
 //     the last second of writes before a crash can be lost to damage unnoticed.
 //
 // A crash loses the writes whose continuations have not run, or some of the last
-// of them. docs/architecture.md gives the layout of keys and values.
+// of them. docs/storage-format.md gives the layout of keys and values.
 package persistence
