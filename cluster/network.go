@@ -40,6 +40,7 @@ type Bus interface {
 	Fault() error
 	Ailments() []mesh.Ailment
 	Rebuild([]mesh.Ailment) error
+	ForgetFavourites()
 	Leads(log string) bool
 	StepDown(logs []string)
 	RemoveServer(ctx context.Context, name string) error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/balancer"
@@ -28,6 +29,7 @@ func (m *Member) steward(ctx context.Context) {
 	var (
 		balanced time.Time
 		sizedFor int
+		widened  bool
 	)
 	for sleep.For(ctx, retryPause) {
 		c := m.census()
@@ -36,7 +38,7 @@ func (m *Member) steward(ctx context.Context) {
 		}
 		err := errors.Join(m.admit(ctx, c), m.purge(ctx, c, &sizedFor), m.split(ctx, c))
 		if time.Since(balanced) > balanceInterval {
-			balanced, err = time.Now(), errors.Join(err, m.balance(ctx, c), m.retire(ctx, c), m.sweep(ctx))
+			balanced, err = time.Now(), errors.Join(err, m.balance(ctx, c), m.retire(ctx, c), m.sweep(ctx), m.widen(ctx, &widened))
 		}
 		if err != nil && ctx.Err() == nil {
 			m.cfg.Log.Debug("the steward will try again", "cause", err)
@@ -120,6 +122,25 @@ func (m *Member) sweep(ctx context.Context) error {
 	for _, name := range strays(m.catalog.View(), logPrefix(m.scope(), m.clusterID()), streams) {
 		err = errors.Join(err, m.nats.Log(name).Delete(ctx))
 	}
+	return err
+}
+
+// widen brings the streams from before cluster.replicas was raised up to it.
+func (m *Member) widen(ctx context.Context, done *bool) error {
+	if *done {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*stepTime)
+	defer cancel()
+	streams, err := m.nats.LogNames(ctx)
+	states, statesErr := m.nats.LogStates(ctx)
+	err = errors.Join(err, statesErr)
+	for _, s := range states {
+		if strings.HasPrefix(s.Name, logPrefix(m.scope(), m.clusterID())) && s.Replicas < m.cfg.Replicas {
+			err = errors.Join(err, m.nats.Log(s.Name).Resize(ctx, m.cfg.Replicas))
+		}
+	}
+	*done = err == nil && len(states) >= len(streams)
 	return err
 }
 

@@ -59,13 +59,17 @@ func waitsOn(condition logdir.Condition, v verdict, waited time.Duration) bool {
 }
 
 // spares returns why the streams could not do without a server, or nil.
-func spares(server string, streams []string, states []persistence.LogState) error {
+func spares(c *census, server string, streams []string, states []persistence.LogState) error {
+	// To an idle log, a replica that has crashed a moment ago is still current.
+	absent := func(id string) bool { return !c.node(id).alive || c.node(id).silence > settleTime }
 	for _, name := range streams {
 		i := slices.IndexFunc(states, func(s persistence.LogState) bool { return s.Name == name })
 		if i < 0 || states[i].Leader == "" {
 			return fmt.Errorf("log %s has no leader", name)
 		}
-		if s := states[i]; slices.Contains(s.Servers, server) && s.CurrentWithout(server) <= s.Replicas/2 {
+		s := states[i]
+		s.Current = slices.DeleteFunc(slices.Clone(s.Current), absent)
+		if slices.Contains(s.Servers, server) && s.CurrentWithout(server) <= s.Replicas/2 {
 			return fmt.Errorf("log %s has %d of %d replicas among the others", name, s.CurrentWithout(server), s.Replicas)
 		}
 	}
@@ -93,20 +97,32 @@ func (m *Member) judgeOthers() error {
 func (m *Member) judge(asker string) verdict {
 	c := m.census()
 	others := c.where(func(n node) bool { return n.member && n.alive && n.ID != asker })
-	if 2*len(others) <= len(c.members()) {
+	switch {
+	case !c.settled || !c.me().member:
+		return verdict{Objection: "a node that has just started has answered"}
+	case c.node(asker).removed():
+		return verdict{Objection: errRemoved.Text}
+	case 2*len(others) <= len(c.members()):
 		return verdict{Objection: fmt.Sprintf("only %d of the other members run", len(others)), Needed: true}
 	}
 	ctx, cancel := context.WithTimeout(m.alive, stepTime)
 	defer cancel()
 	streams, err := m.nats.LogNames(ctx)
-	states, statesErr := m.nats.LogStates(ctx)
-	if err = errors.Join(err, statesErr); err == nil {
-		err = spares(asker, streams, states)
-	}
 	if err != nil {
-		return verdict{Objection: err.Error(), AllRun: len(others) == len(c.members())-1}
+		return verdict{Objection: err.Error()}
 	}
-	return verdict{}
+	states, err := m.nats.LogStates(ctx)
+	if err == nil {
+		err = spares(m.census(), asker, streams, states)
+	}
+	if err == nil {
+		return verdict{}
+	}
+	v := verdict{Objection: err.Error(), AllRun: len(others) == len(c.members())-1}
+	if v.AllRun {
+		m.nats.ForgetFavourites()
+	}
+	return v
 }
 
 func (m *Member) askToBeSpared(ctx context.Context, conn Bus) (v verdict) {
@@ -176,9 +192,9 @@ func ails(ailments []mesh.Ailment, stream string) bool {
 // watchReplicas mends what JetStream only finds out as it runs, and never mends.
 func (m *Member) watchReplicas() {
 	var before []mesh.Ailment
-	for checks := 0; sleep.For(m.alive, checkInterval); {
+	for checks := 0; sleep.For(m.alive, checkInterval) && !m.census().me().removed(); {
 		broken := slices.DeleteFunc(m.nats.Ailments(), func(a mesh.Ailment) bool { return a.Behind })
-		if checks++; len(broken) == 0 || !slices.Equal(broken, before) {
+		if checks++; len(broken) == 0 || !slices.Equal(broken, before) || !m.census().quorate() {
 			checks, before = 1, broken
 		}
 		if checks < brokenChecks {

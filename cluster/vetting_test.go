@@ -12,6 +12,8 @@ import (
 )
 
 func TestWhenTheOthersCanSpareAServer(t *testing.T) {
+	c := reviewOf("a b c d e f", "").census
+	c.nodes[5].silence = scoutTime
 	for _, tt := range []struct {
 		story, servers, current, leader string
 		spared                          bool
@@ -22,13 +24,14 @@ func TestWhenTheOthersCanSpareAServer(t *testing.T) {
 		{"one that still follows it answers", "a c", "a c", "a", false},
 		{"it runs and leads, and they keep up", "a b c", "a b c", "a", true},
 		{"three of five are enough", "a b c d e", "b c d", "b", true},
+		{"one of them has just crashed too", "a b f", "b f", "b", false},
 		{"it has no replica", "b c d", "b", "b", true},
 	} {
 		servers := strings.Fields(tt.servers)
 		state := persistence.LogState{Name: "log", Replicas: max(3, len(servers)), Leader: tt.leader, Servers: servers, Current: strings.Fields(tt.current)}
-		require.Equal(t, tt.spared, spares("a", []string{"log"}, []persistence.LogState{state}) == nil, tt.story)
+		require.Equal(t, tt.spared, spares(c, "a", []string{"log"}, []persistence.LogState{state}) == nil, tt.story)
 	}
-	require.Error(t, spares("a", []string{"log"}, nil), "no replica answers")
+	require.Error(t, spares(c, "a", []string{"log"}, nil), "no replica answers")
 }
 
 func TestHowLongFilesInDoubtStayOutOfUse(t *testing.T) {

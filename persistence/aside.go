@@ -53,3 +53,9 @@ func (s *Store) HasAside() bool {
 // DeleteAside deletes the journals that are set aside. They may hold a last copy,
 // so call it only once the cluster is known to need none of them.
 func (s *Store) DeleteAside() error { return s.fs.RemoveAll(s.fs.PathJoin(s.dir, asideDir)) }
+
+// Condemn makes every later Open find the journal damaged. It needs no write of Pebble's.
+func (s *Store) Condemn() error {
+	dir := s.fs.PathJoin(s.dir, journalDir)
+	return errors.Join(s.fs.Remove(s.fs.PathJoin(dir, checksumsFile)), syncDirectory(s.fs, dir))
+}

@@ -45,6 +45,18 @@ func TestADamagedJournalIsSetAsideWholeThroughAPowerCutAtAnyPoint(t *testing.T) 
 	}
 }
 
+func TestACondemnedJournalIsSetAsideByTheNextProcess(t *testing.T) {
+	image, _ := images(t)
+	opts := replicated(image.disk(t))
+	s := mustOpen(t, opts)
+	require.NoError(t, s.Condemn())
+	require.NoError(t, s.Close())
+
+	s = mustOpen(t, opts)
+	require.True(t, s.HasAside())
+	require.NoError(t, s.Close())
+}
+
 func TestOnlySoManyJournalsAreSetAside(t *testing.T) {
 	image, _ := images(t)
 	opts := replicated(image.disk(t))

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Account and SystemAccount name the directories that JetStream files streams
@@ -80,10 +81,8 @@ func (d Dir) Inspect() Finding {
 	if _, err := os.Stat(d.store()); errors.Is(err, fs.ErrNotExist) {
 		return Finding{}
 	}
-	if finding, sealed := d.checkSeal(); sealed {
-		return finding
-	}
-	finding := Finding{Unproven, "the node did not stop cleanly"}
+	// Even sealed files have their records checked, since the seal may cover damage that came before it.
+	finding := d.checkSeal()
 	for _, group := range list(d.store(groupsDir)) {
 		finding = worse(finding, inspectGroup(d.store(groupsDir, group)))
 	}
@@ -98,8 +97,8 @@ func (d Dir) Inspect() Finding {
 	return finding
 }
 
-// Discard deletes all but the bulky streams. A crash leaves all of a stream's
-// files, or no more than whole directories of them.
+// Discard deletes all but the messages of the streams that are bulky, or that the
+// other servers could not give back. Every Raft group goes, so nothing kept can vote.
 func (d Dir) Discard() error {
 	old := filepath.Join(d.Path, discardedDir)
 	if err := os.RemoveAll(old); err != nil {
@@ -108,38 +107,35 @@ func (d Dir) Discard() error {
 	if err := os.Rename(d.store(), old); err != nil {
 		return err
 	}
-	var kept []string
 	for _, stream := range list(filepath.Join(old, streamsDir)) {
-		if d.IsBulky(stream) {
-			kept = append(kept, filepath.Join(streamsDir, stream))
-		}
-	}
-	for _, group := range list(filepath.Join(old, groupsDir)) {
-		if dir := filepath.Join(old, groupsDir, group); d.IsBulky(streamOf(dir)) && inspectGroup(dir).Condition == Whole {
-			kept = append(kept, filepath.Join(groupsDir, group))
-		}
-	}
-	for _, path := range kept {
-		if err := errors.Join(os.MkdirAll(d.store(filepath.Dir(path)), 0o700), os.Rename(filepath.Join(old, path), d.store(path))); err != nil {
-			return err
+		if dir := filepath.Join(old, streamsDir, stream); d.IsBulky(stream) || isSole(dir) {
+			if err := errors.Join(os.MkdirAll(d.store(streamsDir), 0o700), os.Rename(dir, d.store(streamsDir, stream))); err != nil {
+				return err
+			}
 		}
 	}
 	return d.Unseal()
 }
 
-// streamOf names the stream that a Raft group replicates, if it can.
-func streamOf(group string) string {
-	var described struct{ Metadata struct{ Stream string } }
-	text, _ := os.ReadFile(filepath.Join(group, "meta.inf"))
-	_ = json.Unmarshal(text, &described) // A group that does not say is discarded.
-	return described.Metadata.Stream
+// isSole reports whether a stream's directory says that it is the only replica.
+func isSole(stream string) bool {
+	var described struct {
+		Replicas int `json:"num_replicas"`
+	}
+	text, err := os.ReadFile(filepath.Join(stream, "meta.inf"))
+	return err == nil && json.Unmarshal(text, &described) == nil && described.Replicas == 1
 }
 
 // list names what is in a directory. JetStream reports one that cannot be read.
 func list(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		names = append(names, entry.Name())
+		if !deleted(entry.Name()) {
+			names = append(names, entry.Name())
+		}
 	}
 	return names
 }
+
+// deleted reports whether JetStream has renamed a directory, to remove it at its leisure.
+func deleted(name string) bool { return name != "." && strings.HasPrefix(name, ".") }

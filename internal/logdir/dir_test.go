@@ -156,15 +156,38 @@ func TestFilesOfARealServer(t *testing.T) {
 			require.Equal(t, logdir.Damaged, after(t, stopped, path, func([]byte) []byte { return nil }), path)
 		})
 	})
+	t.Run("a seal does not vouch for what was damaged before it", func(t *testing.T) {
+		path := find(t, stopped, "/snap.")[0]
+		require.NoError(t, os.WriteFile(path, []byte("not what JetStream wrote"), 0o600))
+		require.NoError(t, stopped.Seal())
+		require.Equal(t, logdir.Damaged, stopped.Inspect().Condition)
+	})
+	t.Run("a group that was being deleted is passed over", func(t *testing.T) {
+		group := filepath.Dir(find(t, crashed, "/S-R2F-", "meta.inf")[0])
+		require.NoError(t, os.Rename(group, filepath.Join(filepath.Dir(group), "."+filepath.Base(group))))
+		require.Equal(t, logdir.Unproven, crashed.Inspect().Condition)
+	})
 	t.Run("only what is bulky outlasts a discard", func(t *testing.T) {
 		shelf := find(t, crashed, "/shelf/")
 		require.NoError(t, crashed.Discard())
 		require.Equal(t, shelf, find(t, crashed, "/streams/"))
-		require.Len(t, find(t, crashed, "/_js_/", "meta.inf"), 1, "the shelf's Raft group")
+		require.Empty(t, find(t, crashed, "/_js_/"))
 		require.NoDirExists(t, filepath.Join(crashed.Path, "discarded"))
 	})
 }
 
 func TestANewDirectoryIsWhole(t *testing.T) {
 	require.Equal(t, logdir.Finding{}, logdir.Dir{Path: filepath.Join(t.TempDir(), "logs")}.Inspect())
+}
+
+func TestTheOnlyReplicaOfAStreamOutlastsADiscard(t *testing.T) {
+	d := logdir.Dir{Path: t.TempDir()}
+	for _, replicas := range []string{"1", "3"} {
+		stream := filepath.Join(d.Path, "jetstream", logdir.Account, "streams", "r"+replicas)
+		require.NoError(t, os.MkdirAll(stream, 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(stream, "meta.inf"), []byte(`{"num_replicas":`+replicas+`}`), 0o600))
+	}
+	require.NoError(t, d.Discard())
+	require.Equal(t, find(t, d, "/r1/"), find(t, d))
+	require.Len(t, find(t, d), 1)
 }

@@ -39,7 +39,7 @@ func (d Dir) Seal() error {
 		if err != nil {
 			return err
 		}
-		if filepath.Dir(path) == streamsDir && d.IsBulky(entry.Name()) {
+		if entry.IsDir() && (deleted(entry.Name()) || filepath.Dir(path) == streamsDir && d.IsBulky(entry.Name())) {
 			return fs.SkipDir
 		}
 		if err := syncPath(d.store(path)); err != nil || entry.IsDir() {
@@ -65,19 +65,19 @@ func (d Dir) Unseal() error {
 }
 
 // checkSeal takes a seal that it cannot read for none, so Seal need not sync it.
-func (d Dir) checkSeal() (finding Finding, isSealed bool) {
+func (d Dir) checkSeal() Finding {
 	var files []sealed
 	if text, err := os.ReadFile(filepath.Join(d.Path, sealFile)); err != nil || json.Unmarshal(text, &files) != nil || len(files) == 0 {
-		return Finding{}, false
+		return Finding{Unproven, "the node did not stop cleanly"}
 	}
 	for _, want := range files {
 		if got, err := d.measure(want.Path); err != nil {
-			return Finding{Damaged, err.Error()}, true
+			return Finding{Damaged, err.Error()}
 		} else if got != want {
-			return Finding{Damaged, fmt.Sprintf("%s has changed since the node stopped", d.store(want.Path))}, true
+			return Finding{Damaged, fmt.Sprintf("%s has changed since the node stopped", d.store(want.Path))}
 		}
 	}
-	return Finding{}, true
+	return Finding{}
 }
 
 func syncPath(path string) error {

@@ -51,3 +51,12 @@ func (n *NATS) Rebuild(ailments []Ailment) error {
 	}
 	return e.start()
 }
+
+// ForgetFavourites keeps an empty replica from winning an election with the votes of
+// other empty ones, as a stream's first leader can while JetStream's list of streams
+// has no snapshot that is newer than the stream. Only that list's leader can take one.
+func (n *NATS) ForgetFavourites() {
+	if n.Embedded() {
+		_ = n.server().JetStreamSnapshotMeta() // It fails on the others, and if there is nothing new.
+	}
+}

@@ -21,8 +21,12 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// renewPause is the time between two attempts to start again.
-const renewPause = 5 * time.Second
+const (
+	// renewPause is the time between two attempts to start again.
+	renewPause = 5 * time.Second
+	// maxRenewalStop is how long a damaged node may take to stop, before its process ends.
+	maxRenewalStop = 2 * time.Minute
+)
 
 // A Node is a running broker. It has one life, unless its journal is damaged in a
 // cluster: it then starts again by itself, on the same ports, with an empty one.
@@ -127,9 +131,15 @@ func (n *Node) renew(open context.Context) {
 	defer n.mu.Unlock()
 	n.damage = n.life.store.Damage()
 	n.log.Warn("the node starts again, to replace its damaged journal", "cause", n.damage)
+	// If the damage has stopped compactions, Pebble holds up writes for ever, and so the stop.
+	store := n.life.store
+	stuck := time.AfterFunc(maxRenewalStop, func() {
+		panic(errors.Join(errors.New("the damaged journal does not close; start the node again, and it takes new copies"), store.Condemn()))
+	})
 	if err := n.life.stop(); err != nil {
 		n.log.Warn("the node has not stopped cleanly", "cause", err)
 	}
+	stuck.Stop()
 	for n.life = nil; open.Err() == nil; sleep.For(open, renewPause) {
 		err := n.begin(open)
 		if err == nil || open.Err() != nil {

@@ -29,6 +29,23 @@ func TestEveryDiskIsReplacedInTurn(t *testing.T) {
 	l.audit()
 }
 
+func TestRaisingTheReplicasCoversTheLogsThatExist(t *testing.T) {
+	t.Parallel()
+	f := found(t, 2, nodeproc.Settings{"cluster.replicas": 1})
+	l := f.load(3)
+	f.must(f.Stop())
+	for _, n := range f.Nodes {
+		n.Set(nodeproc.Settings{"cluster.replicas": 3})
+	}
+	f.startAll()
+	owner := f.Node(f.settled()[0].Owner)
+	for _, n := range f.Nodes {
+		f.awaitSafeToStop(n)
+	}
+	f.kill(owner)
+	l.audit()
+}
+
 func TestGrowToFiveNodesAndShrinkToThree(t *testing.T) {
 	t.Parallel()
 	f := found(t, 5, nodeproc.Settings{"cluster.balancer": "even"})
