@@ -82,6 +82,7 @@ type census struct {
 	view  *catalog.View
 	// settled is false until every live node has had time to be heard.
 	settled  bool
+	shaken   bool // a member has gone down of late
 	outdated chan struct{}
 }
 

@@ -125,7 +125,9 @@ func (m *Member) connect(ctx context.Context) error {
 		m.placement = m.cfg.System.Spawn(kit.Spec{
 			Kind: "placement", Name: "placement", New: func() kit.Actor { return &usher{member: m} }, Up: func(kit.PID) { m.announce() },
 		})
-		m.roster = newRoster(m.id, m.catalog.View(), time.Now())
+		if m.roster = newRoster(m.id, m.catalog.View(), time.Now()); m.clusterID() != "" {
+			m.roster.lost = time.Now() // This member has been down.
+		}
 	}
 	return err
 }

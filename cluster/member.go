@@ -133,3 +133,6 @@ var errRemoved = fault.New(fault.Unavailable,
 
 // SendRefusal returns why no send can be stored now, or nil.
 func (m *Member) SendRefusal() *fault.Error { return m.census().refusal() }
+
+// Shaken reports whether a member has gone down of late, with its clients' connections.
+func (m *Member) Shaken() bool { return m.census().shaken }

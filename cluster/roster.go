@@ -17,6 +17,8 @@ const (
 	settleTime   = 2*beatInterval + 200*time.Millisecond
 	// forgetAfter drops a silent node that is no member.
 	forgetAfter = time.Minute
+	// shakenTime outlasts the longest pause between a client's attempts to reconnect.
+	shakenTime = 2 * time.Minute
 )
 
 // A roster turns heartbeats into a census. Any goroutine may use it.
@@ -28,6 +30,7 @@ type roster struct {
 	heard map[string]heard
 	// awake is since when this process has been listening without a pause.
 	awake, counted time.Time
+	lost           time.Time // when a member was last found to be down
 }
 
 type heard struct {
@@ -74,7 +77,10 @@ func (r *roster) count(view *catalog.View, now time.Time) {
 	}
 	c := &census{self: r.self, view: view, settled: now.Sub(r.awake) >= settleTime, outdated: make(chan struct{})}
 	for _, id := range slices.Sorted(maps.Keys(nodes)) {
-		c.nodes = append(c.nodes, nodes[id])
+		if c.nodes = append(c.nodes, nodes[id]); nodes[id].member && !nodes[id].alive && r.current.Load().node(id).alive {
+			r.lost = now
+		}
 	}
+	c.shaken = now.Sub(r.lost) < shakenTime
 	close(r.current.Swap(c).outdated)
 }

@@ -113,3 +113,10 @@ func TestConflicts(t *testing.T) {
 		}
 	}
 }
+
+func TestAClusterIsShakenForAWhileAfterAMemberGoesDown(t *testing.T) {
+	l, b := newTimeline(t), &heartbeat{ID: "b"}
+	require.False(t, l.pass(2*suspectAfter, b).shaken, "c has never been heard")
+	require.True(t, l.pass(suspectAfter).shaken)
+	require.False(t, l.pass(shakenTime).shaken)
+}

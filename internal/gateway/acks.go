@@ -61,14 +61,18 @@ func (c *connection) flow(msg *pb.Flow) {
 }
 
 func (k *consumer) pass(c *connection) {
-	if !k.live || k.permits == 0 && len(k.acks) == 0 {
+	permits := k.permits
+	if k.held {
+		permits = 0
+	}
+	if !k.live || permits == 0 && len(k.acks) == 0 {
 		return
 	}
-	c.host.Send(k.dispatcher, dispatchers.Feedback{Session: c.session(k.id), Permits: k.permits, Acks: k.acks})
+	c.host.Send(k.dispatcher, dispatchers.Feedback{Session: c.session(k.id), Permits: permits, Acks: k.acks})
 	if len(k.acks) > 0 {
 		k.flights = append(k.flights, k.next)
 	}
-	k.permits, k.acks, k.next = 0, nil, ackFlight{}
+	k.permits, k.acks, k.next = k.permits-permits, nil, ackFlight{}
 }
 
 func (c *connection) acked(k *consumer, refused []dispatchers.Refusal) {

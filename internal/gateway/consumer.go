@@ -35,6 +35,7 @@ type consumer struct {
 	partition  int
 	dispatcher kit.PID // zero until joined
 
+	held    bool // its permits wait for goRepeat to pass
 	permits int64
 	acks    []dispatchers.Ack
 	next    ackFlight
@@ -45,6 +46,12 @@ type consumer struct {
 // building a consumer after it has sent the request, and crashes on a message that
 // comes before then.
 const cppStart = 20 * time.Millisecond
+
+// goRepeat is how long a Go client's first permits wait, after a node has gone down.
+// If a connection has ended during a subscribe, that client subscribes once more as
+// soon as it has succeeded. It empties its queue in between while messages still
+// come, so it would skip some, and a cumulative ack would lose them.
+const goRepeat = 250 * time.Millisecond
 
 func (c *connection) openConsumer(msg *pb.Subscribe) error {
 	l, err := c.newLink(msg.Topic, msg.Name, msg.Consumer, msg.Request, msg.Metadata)
@@ -59,9 +66,7 @@ func (c *connection) openConsumer(msg *pb.Subscribe) error {
 			c.succeed(msg.Request)
 			return nil
 		}
-		// If a connection has ended during a subscribe, that client reconnects once more
-		// after it has succeeded. It first drops what it has been sent meanwhile.
-		c.close(old)
+		c.close(old) // The client has dropped what that was sent: see goRepeat.
 	}
 	l.createTopic = msg.CreateTopic == nil || *msg.CreateTopic
 	l.schema = c.schemaOf(msg.Schema)
@@ -154,6 +159,16 @@ func (c *connection) joined(k *consumer, dispatcher kit.PID) {
 	if k.closing {
 		c.host.Send(dispatcher, dispatchers.Leave{Session: c.session(k.id)})
 		return
+	}
+	if k.held = c.speaks(goClient) && c.gateway.Shaken(); k.held {
+		id := k.id
+		c.host.After(goRepeat, func() {
+			withRole(c, id, func(k *consumer) {
+				if k.held = false; !k.closing {
+					k.pass(c)
+				}
+			})
+		})
 	}
 	k.pass(c)
 }

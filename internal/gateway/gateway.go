@@ -40,8 +40,10 @@ type Config struct {
 	InboundMemory, OutboundMemory int64
 	// SendRefusal returns why no send can be stored now, or nil.
 	SendRefusal func() *fault.Error
-	Verifier    *identity.Verifier
-	Log         *slog.Logger
+	// Shaken reports whether clients may be coming back from a node that has gone down.
+	Shaken   func() bool
+	Verifier *identity.Verifier
+	Log      *slog.Logger
 }
 
 // A Gateway is what a node's connections share.

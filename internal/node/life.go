@@ -80,7 +80,7 @@ func (n *life) start(ctx context.Context, fs vfs.FS, damage *persistence.DamageE
 	g := gateway.Serve(ports.pulsar, gateway.Config{
 		Broker: p.broker, Addresses: n.addresses, MaxMessageSize: int(n.cfg.Broker.MaxMessageSize), KeepAlive: n.cfg.Broker.KeepAlive,
 		MaxConnections: maxConnections, InboundMemory: memory.inbound, OutboundMemory: memory.outbound,
-		SendRefusal: p.sendRefusal, Verifier: n.verifier, Log: n.log,
+		SendRefusal: p.sendRefusal, Shaken: p.shaken, Verifier: n.verifier, Log: n.log,
 	})
 	n.stopWithin(g.Close)
 	if p.member != nil {

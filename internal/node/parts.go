@@ -40,6 +40,8 @@ func (p *parts) ready() error {
 // leads reports whether the node is the one that runs the catalog.
 func (p *parts) leads() bool { return p.member == nil || p.member.Leader() == p.member.Name() }
 
+func (p *parts) shaken() bool { return p.member != nil && p.member.Shaken() }
+
 func (p *parts) sendRefusal() *fault.Error {
 	if p.member == nil {
 		return p.disk.Refusal()

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
@@ -87,6 +89,27 @@ func (l *load) confirmsNothingFor(outage time.Duration) {
 	before := l.counts()
 	time.Sleep(outage)
 	l.must(l.each(func(i int, w *flow) bool { return w.confirmed <= before[i] })())
+}
+
+// It may be about to subscribe again, and would drop what it had been sent.
+func TestAGoConsumerGetsNothingAtOnceAfterANodeHasGoneDown(t *testing.T) {
+	t.Parallel()
+	f := found(t, 1, nil)
+	l := f.load(1)
+	f.awaitSafeToStop(f.Nodes[0])
+	f.must(f.Nodes[0].Stop())
+	l.resumes()
+	client := f.client(f.other().URL())
+	defer client.Close()
+
+	began := time.Now()
+	consumer, err := client.Subscribe(subscription(topicName(0), untouched))
+	f.must(err)
+	_, err = consumer.Receive(t.Context())
+	f.must(err)
+	require.GreaterOrEqual(t, time.Since(began), 250*time.Millisecond)
+	consumer.Close()
+	l.audit()
 }
 
 func TestABundleIsFirstUsedWhileANodeIsDown(t *testing.T) {
