@@ -69,7 +69,7 @@ func (c *checkedLogs) begin() error {
 func (c *checkedLogs) openList(spare int64) error {
 	c.saving.Lock()
 	defer c.saving.Unlock()
-	file, err := c.FS.OpenReadWrite(c.PathJoin(c.dir, checksumsFile), vfs.WriteCategoryUnspecified)
+	file, err := c.OpenReadWrite(c.PathJoin(c.dir, checksumsFile), vfs.WriteCategoryUnspecified)
 	if err == nil {
 		c.list = &checksumFile{file: file, spare: spare}
 	}

@@ -142,7 +142,7 @@ func (l *life) die(disk *vfs.MemFS) {
 	for _, mark := range l.marks() {
 		l.applied[mark.Bundle.Number] = mark.Sequence
 	}
-	l.over, l.node.life, l.disk, l.process = true, nil, disk, lockstep.Process{}
+	l.over, l.life, l.disk, l.process = true, nil, disk, lockstep.Process{}
 	l.end()
 }
 
