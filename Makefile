@@ -43,7 +43,7 @@ test: ## Run the quick tests, which need only Go
 # The Go client has races of its own when it reconnects, which test/e2e makes it do.
 # The simulation runs one goroutine at a time, and so has none.
 test-race: ## Run the quick tests under the race detector
-	$(GO) test -race $$($(GO) list ./... | grep -v -e /test/e2e -e /test/simulation)
+	CGO_ENABLED=1 $(GO) test -race $$($(GO) list ./... | grep -v -e /test/e2e -e /test/simulation)
 
 SEEDS ?= 1-1000
 STORY ?= false
