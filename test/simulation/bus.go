@@ -9,6 +9,7 @@ import (
 
 	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/mesh"
+	"github.com/geminga-mq/geminga/persistence"
 )
 
 // requestTime is how long all but an append wait for their answers.
@@ -88,6 +89,14 @@ func (b *bus) LogNames(ctx context.Context) ([]string, error) {
 	return request(ctx, b, requests, requests, requestTime, func() ([]string, error) {
 		return slices.Collect(maps.Keys(b.life.world.logs)), nil
 	})
+}
+
+func (b *bus) LogStates(ctx context.Context) (states []persistence.LogState, err error) {
+	names, err := b.LogNames(ctx)
+	for _, name := range names {
+		states = append(states, persistence.LogState{Name: name, Replicas: replicas})
+	}
+	return states, err
 }
 
 func (b *bus) Leads(name string) bool {
