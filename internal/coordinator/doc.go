@@ -9,6 +9,9 @@
 // to each until that has stored it. Only then is the transaction forgotten. So a
 // topic may abort a transaction that its coordinator does not know.
 //
+// An outcome is an event of the topic, so there are no markers among its messages.
+// Aborted entries keep their ids, and every subscription acks them by itself.
+//
 // # Promises
 //
 //   - No number is given out twice.

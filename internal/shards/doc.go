@@ -6,6 +6,11 @@
 // live in memory and in its events. Each key's state and timers are a row that is
 // read for one turn at a time, so the number of keys is bound only by the disk.
 //
+// The catalog lists a shard under the domain keyed://, which no client, policy or
+// admin call can name. It never rests. Its inbox is short, which leaves the backlog
+// in the inputs, where stats and quotas see it. A turn's id belongs to one life of
+// its shard, so a late result fits nothing.
+//
 // The core decides; the actor commits its writes, reads rows for it, sends its
 // outbox, and supervises the forwarders of its share of the input partitions.
 // messages.go lists what it takes.
