@@ -14,7 +14,7 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// Users have files like this one, which was made from docs/backup.md. Never change it.
+// Users have files like this one, which was made from docs/storage-format.md. Never change it.
 func TestFormat1Opens(t *testing.T) {
 	text, err := os.ReadFile("testdata/format1.hex")
 	require.NoError(t, err)
