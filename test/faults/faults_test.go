@@ -78,10 +78,8 @@ func TestASoakTellsALeakFromASawtooth(t *testing.T) {
 		value := float64(min(i*5, 100) + i%10*4)
 		steady, leaking = append(steady, value), append(leaking, value+float64(i)/10)
 	}
-	_, _, grown := gauges[0].trend(steady)
-	assert.False(t, grown)
-	_, _, grown = gauges[0].trend(leaking)
-	assert.True(t, grown)
+	assert.False(t, gauges[0].grown(medians(steady)))
+	assert.True(t, gauges[0].grown(medians(leaking)))
 }
 
 func TestOnlyASyncBetweenTheWriteAndTheAnswerCounts(t *testing.T) {

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// shortestSoak has a first sixth in which caches can fill and compactions settle.
+	// shortestSoak has a first period in which caches can fill and compactions settle.
 	shortestSoak   = 12 * time.Minute
+	periods        = 6
 	sampleInterval = 5 * time.Second
 	samplesPerMove = 4
 
@@ -24,19 +25,21 @@ const (
 // A gauge is something that a node must not use more and more of.
 type gauge struct {
 	name string
-	// metric is its name at /metrics, and empty for the last, the disk.
-	metric string
-	unit   float64
+	// It is a metric at /metrics, or else the size of a dir in the data directory.
+	metric, dir string
+	unit        float64
 	// It may grow by a tenth and by slack, which covers a node that happens to own more.
 	slack float64
 }
 
 var gauges = []gauge{
-	{"resident MiB", "process_resident_memory_bytes", 1 << 20, 4},
-	{"heap MiB", "go_memstats_heap_inuse_bytes", 1 << 20, 4},
-	{"goroutines", "go_goroutines", 1, 10},
-	{"open files", "process_open_fds", 1, 10},
-	{"disk MiB", "", 1 << 20, 8},
+	{name: "resident MiB", metric: "process_resident_memory_bytes", unit: 1 << 20, slack: 4},
+	{name: "heap MiB", metric: "go_memstats_heap_inuse_bytes", unit: 1 << 20, slack: 4},
+	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 10},
+	{name: "open files", metric: "process_open_fds", unit: 1, slack: 10},
+	{name: "disk MiB", dir: ".", unit: 1 << 20, slack: 8},
+	{name: "journal MiB", dir: "journal", unit: 1 << 20, slack: 8},
+	{name: "logs MiB", dir: "logs", unit: 1 << 20, slack: 8},
 }
 
 // soak restarts no node, so that what leaks adds up. Moves keep actors and connections coming and going.
@@ -47,7 +50,7 @@ func (s *stage) soak() {
 		log, err := os.Create(filepath.Join(s.dir, "samples.log"))
 		must(err)
 		defer log.Close()
-		for i := 1; time.Since(began) < s.soakTime; i++ {
+		for i, period := 1, 1; period <= periods; i++ {
 			s.linger(sampleInterval)
 			for _, n := range s.Nodes {
 				for j, value := range s.sample(n) {
@@ -55,6 +58,13 @@ func (s *stage) soak() {
 					series[name] = append(series[name], value)
 					fmt.Fprintf(log, "%.0f\t%s\t%.1f\n", time.Since(began).Seconds(), name, value)
 				}
+			}
+			if time.Since(began) >= s.soakTime*time.Duration(period)/periods {
+				for _, n := range s.Nodes {
+					s.saveProfile(n, "heap?gc=1", fmt.Sprint("heap-", period, ".pprof"))
+					s.saveProfile(n, "goroutine?debug=1", fmt.Sprint("goroutines-", period, ".txt"))
+				}
+				period++
 			}
 			if i%samplesPerMove == 0 {
 				if <-s.ask(move, random, s.awaitWhole()) == nil {
@@ -64,40 +74,50 @@ func (s *stage) soak() {
 			}
 		}
 	})
+	s.say("the median of each %v:", s.soakTime/periods)
 	for _, g := range gauges {
 		for _, n := range s.Nodes {
 			name := n.Name() + " " + g.name
-			early, late, grown := g.trend(series[name])
-			s.say("%s: %.1f early, %.1f at the end", name, early, late)
-			if grown {
-				s.report.object(history.Violation{Rule: flat, Detail: fmt.Sprintf("%s has grown from %.1f to %.1f", name, early, late)})
+			trend := medians(series[name])
+			s.say("%-16s %6.1f", name, trend)
+			if g.grown(trend) {
+				s.report.object(history.Violation{Rule: flat, Detail: fmt.Sprintf("%s has grown: %.1f", name, trend)})
 			}
 		}
 	}
 }
 
-// trend compares the medians of the second and the last sixth of the samples. Collections and
-// compactions make single ones jump.
-func (g gauge) trend(samples []float64) (early, late float64, grown bool) {
-	sixth := max(len(samples)/6, 1)
-	median := func(part []float64) float64 { return slices.Sorted(slices.Values(part))[len(part)/2] }
-	early, late = median(samples[sixth:2*sixth]), median(samples[len(samples)-sixth:])
-	return early, late, late > early*1.1+g.slack
+// medians has one for each period. Collections and compactions make single samples jump.
+func medians(samples []float64) (trend [periods]float64) {
+	for i := range trend {
+		part := samples[i*len(samples)/periods : (i+1)*len(samples)/periods]
+		trend[i] = slices.Sorted(slices.Values(part))[len(part)/2]
+	}
+	return trend
 }
+
+// grown compares the last period with the second.
+func (g gauge) grown(trend [periods]float64) bool { return trend[periods-1] > trend[1]*1.1+g.slack }
 
 // sample reads each gauge.
 func (s *stage) sample(n *nodeproc.Node) (values []float64) {
 	var names []string
-	for _, g := range gauges[:len(gauges)-1] {
-		names = append(names, g.metric)
+	for _, g := range gauges {
+		if g.metric != "" {
+			names = append(names, g.metric)
+		}
 	}
+	var metrics []float64
 	s.await("the metrics of "+n.Name(), func() (err error) {
-		values, err = s.metrics(n, names...)
+		metrics, err = s.metrics(n, names...)
 		return err
 	})
-	values = append(values, sizeOf(n.DataDir()))
-	for i, g := range gauges {
-		values[i] /= g.unit
+	for _, g := range gauges {
+		if g.metric != "" {
+			values = append(values, metrics[slices.Index(names, g.metric)]/g.unit)
+		} else {
+			values = append(values, sizeOf(filepath.Join(n.DataDir(), g.dir))/g.unit)
+		}
 	}
 	return values
 }

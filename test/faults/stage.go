@@ -110,7 +110,7 @@ func attempt(act func()) (err error) {
 func (s *stage) close() (err error) {
 	for _, n := range s.Nodes {
 		if n.Running() {
-			s.saveGoroutines(n)
+			s.saveProfile(n, "goroutine?debug=1", "goroutines.txt")
 			_ = n.Kill() // One that has ended by itself has had its say in the log.
 		}
 		if s.inMemory() {
@@ -120,9 +120,9 @@ func (s *stage) close() (err error) {
 	return err
 }
 
-func (s *stage) saveGoroutines(n *nodeproc.Node) {
-	if stacks, err := s.call(n, http.MethodGet, "/debug/pprof/goroutine?debug=1"); err == nil {
-		_ = os.WriteFile(filepath.Join(s.dir, n.Name(), "goroutines.txt"), stacks, 0o600) // The logs say most.
+func (s *stage) saveProfile(n *nodeproc.Node, query, file string) {
+	if profile, err := s.call(n, http.MethodGet, "/debug/pprof/"+query); err == nil {
+		_ = os.WriteFile(filepath.Join(s.dir, n.Name(), file), profile, 0o600) // The logs say most.
 	}
 }
 
