@@ -37,6 +37,8 @@ const (
 	copyBroken  event = "copy set aside"
 	logTrimmed  event = "log trimmed"
 	logDeleted  event = "log deleted"
+	// foundingRefused is too rare for a batch, and has a test of its own.
+	foundingRefused event = "second founding refused"
 )
 
 // What is checked.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,7 +24,11 @@ import (
 	"github.com/geminga-mq/geminga/topics"
 )
 
-const clusterName = "simulated"
+const (
+	clusterName    = "simulated"
+	foundedAlready = "NATS already holds the logs of a cluster"
+	restartPause   = 2 * time.Second
+)
 
 // messages are those that the clients' connections exchange with other nodes.
 var messages = []any{
@@ -99,7 +104,7 @@ func (l *life) run() {
 		l.users.Wait()
 		member.Close()
 	} else if l.alive.Err() == nil {
-		w.fail("node %s does not join: %v", l.name, err)
+		l.exit(err)
 	}
 	l.system.Close()
 	l.over = true
@@ -108,6 +113,23 @@ func (l *life) run() {
 	if err := l.store.Close(); err != nil && w.failure == nil {
 		w.failure = fmt.Errorf("close the store of node %s: %w", l.name, err)
 	}
+}
+
+// exit excuses one failure to join: empty nodes that hear no member set about founding a
+// cluster, and find the logs of one in use. The node is then started again, as by a supervisor.
+func (l *life) exit(cause error) {
+	w := l.world
+	if _, joined := l.store.Membership(); joined != "" || len(w.topics) == 0 || !strings.HasPrefix(cause.Error(), foundedAlready) {
+		w.fail("node %s does not join: %v", l.name, cause)
+		return
+	}
+	w.happened(foundingRefused)
+	l.die(l.flushed())
+	w.spawn(func() {
+		if w.wait(restartPause) {
+			l.boot()
+		}
+	})
 }
 
 // newTopic makes ledgers short, so that they close and go within a run.

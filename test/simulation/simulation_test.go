@@ -74,7 +74,7 @@ func seedRange(t *testing.T) (first, last uint64) {
 	return first, last
 }
 
-func play(t *testing.T, seed uint64) (o outcome) {
+func play(t *testing.T, seed uint64, faults func(*world)) (o outcome) {
 	name := fmt.Sprintf("seed %d (replay it with `make simulate SEEDS=%d STORY=true`)", seed, seed)
 	var out io.Writer
 	if *story {
@@ -85,7 +85,7 @@ func play(t *testing.T, seed uint64) (o outcome) {
 			panic(fmt.Sprintf("%s: %v; before that: %v", name, cause, o.failure))
 		}
 	}()
-	synctest.Test(t, func(*testing.T) { o = simulate(name, seed, out) })
+	synctest.Test(t, func(*testing.T) { o = simulate(name, seed, out, faults) })
 	if o.failure != nil {
 		t.Errorf("%s: %v", name, o.failure)
 	}
@@ -96,7 +96,7 @@ func TestClusterKeepsItsPromises(t *testing.T) {
 	first, last := seedRange(t)
 	events, steps := map[event]int{}, 0
 	for seed := first; seed <= last; seed++ {
-		o := play(t, seed)
+		o := play(t, seed, (*world).rage)
 		if steps += o.Steps; first == last {
 			t.Logf("digest %016x", o.Digest)
 		}
@@ -115,11 +115,28 @@ func TestClusterKeepsItsPromises(t *testing.T) {
 	}
 }
 
+func TestEmptyNodesThatHearNoMemberFoundNoSecondCluster(t *testing.T) {
+	o := play(t, 1, func(w *world) {
+		members := w.nodes
+		for range replicas {
+			w.addNode()
+		}
+		for _, member := range members {
+			for _, stranger := range w.nodes[len(members):] {
+				w.network.cuts[route{member.name, stranger.name}]++
+			}
+		}
+		w.wait(stormTime)
+		clear(w.network.cuts)
+	})
+	require.Positive(t, o.events[foundingRefused])
+}
+
 func TestSeedReplaysExactly(t *testing.T) {
 	first, last := seedRange(t)
 	var digests []uint64
 	for seed := first; seed <= first+(last-first)/10; seed++ {
-		once, again := play(t, seed), play(t, seed)
+		once, again := play(t, seed, (*world).rage), play(t, seed, (*world).rage)
 		require.Equal(t, once, again, "seed %d", seed)
 		require.NotContains(t, digests, once.Digest, "seed %d has the digest of another", seed)
 		digests = append(digests, once.Digest)

@@ -52,12 +52,12 @@ type world struct {
 }
 
 // simulate needs a synctest bubble of its own.
-func simulate(name string, seed uint64, story io.Writer) outcome {
+func simulate(name string, seed uint64, story io.Writer, faults func(*world)) outcome {
 	w := &world{outcome: outcome{events: map[event]int{}}, story: story, began: time.Now(), logs: map[string]*log{}, copies: map[place]sighting{}}
 	w.network = network{world: w, cuts: map[route]int{}, arrivals: map[route]time.Time{}}
 	w.alive, w.end = context.WithCancel(context.Background())
 	lockstep.Run(name, seed, func() {
-		w.run()
+		w.run(faults)
 		w.Trace = lockstep.SoFar()
 		w.end()
 		w.tasks.Wait()
@@ -65,7 +65,7 @@ func simulate(name string, seed uint64, story io.Writer) outcome {
 	return w.outcome
 }
 
-func (w *world) run() {
+func (w *world) run(faults func(*world)) {
 	w.balancer = pick(balancer.Manual(), balancer.Even())
 	for range pick(3, 3, 4) {
 		w.addNode()
@@ -76,7 +76,7 @@ func (w *world) run() {
 	for _, t := range w.topics {
 		t.startClients()
 	}
-	w.rage()
+	faults(w)
 	for _, t := range w.topics {
 		t.finish()
 	}
