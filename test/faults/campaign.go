@@ -84,6 +84,9 @@ func (s *stage) campaign() {
 			}
 			bundles = s.awaitWhole()
 			s.awaitResumed()
+			if s.wound != nil && s.wound.gone() {
+				s.settleWound() // It excuses no further exit.
+			}
 		}
 		s.settleWound()
 	})

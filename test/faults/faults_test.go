@@ -37,6 +37,14 @@ func TestAStallDoesNotCountAsCatchingAFlaw(t *testing.T) {
 	require.NoError(t, flaws[0].caught(r))
 }
 
+func TestAPanicThatASupervisorHidesFailsTheRun(t *testing.T) {
+	const crash = `{"level":"ERROR","msg":"actor crashed","cause":%q}` + "\n"
+	var r report
+	require.NoError(t, r.countErrors(fmt.Sprintf(crash, "a write to bundle 1 failed")+`{"level":"WARN","msg":"waiting"}`))
+	require.ErrorContains(t, r.countErrors(fmt.Sprintf(crash, "runtime error: index out of range")), "out of range")
+	assert.Equal(t, map[string]int{"actor crashed": 2}, r.Counts[errorsTable])
+}
+
 func TestASeedFixesTheScheduleAndEachRoundHasEveryKind(t *testing.T) {
 	plan := func(seed uint64) (lines []string) {
 		counts := map[string]int{}

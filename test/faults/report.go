@@ -19,6 +19,7 @@ const (
 	momentsTable    = "Damage, by moment and end"
 	operationsTable = "Operations checked"
 	syncsTable      = "Confirmations traced"
+	errorsTable     = "Errors that the nodes logged"
 	violationsTable = "Violations"
 )
 
@@ -73,7 +74,7 @@ func sum(reports []report) (total report) {
 
 func (r report) print(out io.Writer) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, table := range []string{faultsTable, changesTable, damageTable, momentsTable, operationsTable, syncsTable, violationsTable} {
+	for _, table := range []string{faultsTable, changesTable, damageTable, momentsTable, operationsTable, syncsTable, errorsTable, violationsTable} {
 		rows, total := r.Counts[table], 0
 		for _, n := range rows {
 			total += n

@@ -106,13 +106,14 @@ func attempt(act func()) (err error) {
 	return nil
 }
 
-// close ends the nodes, and copies what is on their disks out of the sandbox.
+// close ends the nodes, reads their logs, and copies what is on their disks out of the sandbox.
 func (s *stage) close() (err error) {
 	for _, n := range s.Nodes {
 		if n.Running() {
 			s.saveProfile(n, "goroutine?debug=1", "goroutines.txt")
 			_ = n.Kill() // One that has ended by itself has had its say in the log.
 		}
+		err = errors.Join(err, s.report.countErrors(n.Log()))
 		if s.inMemory() {
 			err = errors.Join(err, os.RemoveAll(ballastOf(n)), os.CopyFS(n.DataDir()+"-at-the-end", os.DirFS(n.DataDir())))
 		}

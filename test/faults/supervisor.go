@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -29,11 +30,11 @@ func (s *stage) exited(n *nodeproc.Node, exit nodeproc.Exit) {
 		s.failedStarts[n] = 0
 	}
 	switch wounded := s.wound != nil && s.wound.node == n; {
-	case n == s.starved:
+	case n == s.starved && speaksOfNoRoom.MatchString(exit.Log):
 		s.failedStarts[n] = 0
 		s.report.count(changesTable, "exits on a full disk", 1)
 	case !wounded:
-		must(fmt.Errorf("%s has exited (%v) with no damage and room on its disk: %s", n.Name(), exit.State, words))
+		must(fmt.Errorf("%s has exited (%v) with no damage, and no word of a full disk: %s", n.Name(), exit.State, words))
 	case s.failedStarts[n] < maxFailedStarts:
 		s.report.count(changesTable, "exits after damage", 1)
 	case !speaksOfDamage.MatchString(words) || strings.HasPrefix(words, "panic: "):
@@ -54,6 +55,22 @@ func lastWords(log string) (words string) {
 		}
 	}
 	return words
+}
+
+// countErrors counts a log's errors by their messages. A node's own supervisors hide a
+// panic from the clients, so it returns an error for one that only a bug can cause.
+func (r *report) countErrors(log string) (err error) {
+	for line := range strings.Lines(log) {
+		var record struct{ Msg, Cause string }
+		if !strings.Contains(line, `"level":"ERROR"`) || json.Unmarshal([]byte(line), &record) != nil {
+			continue
+		}
+		r.count(errorsTable, record.Msg, 1)
+		if err == nil && (strings.HasPrefix(record.Cause, "runtime error: ") || strings.HasPrefix(record.Cause, "interface conversion: ")) {
+			err = fmt.Errorf("a node has hidden a panic: %s", line)
+		}
+	}
+	return err
 }
 
 // end stops a node by the given means, and leaves it down.

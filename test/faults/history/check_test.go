@@ -133,6 +133,7 @@ func TestEachRuleCanFail(t *testing.T) {
 		{"messages count in another order", func(s *story) { s.event("emit 2").State = State{}.After(102).After(101) }, ExactState},
 		{"an emit is lost", func(s *story) { s.drop("emit 2") }, ExactState},
 		{"an emit is stored twice", func(s *story) { s.event("emit 1").ID = "2:9" }, ExactState},
+		{"an emit changes under its id", func(s *story) { s.insert("query", Event{Kind: Emitted, Topic: "deposits", Key: "a", ID: "2:0"}) }, NoReusedID},
 		{"an answer is late", func(s *story) { s.event("committed").At = time.Hour }, Progress},
 		{"no answer comes", func(s *story) { s.swap("mended", "query"); s.drop("mended") }, Progress},
 		{"a subscription stalls", func(s *story) { s.drop("worked drained") }, Progress},

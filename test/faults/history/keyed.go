@@ -6,9 +6,9 @@ import "slices"
 type model struct {
 	// states has each key's state after each of its messages.
 	states map[string][]State
-	// emits counts what each key has emitted, and ids has the ids of those messages.
+	// emits counts what each key has emitted, and ids has those messages by their ids.
 	emits map[string]int
-	ids   map[string]bool
+	ids   map[string]Event
 }
 
 func (c *checker) checkStates(events []Event) {
@@ -37,7 +37,7 @@ func (c *checker) modelOf(topic string) *model {
 		c.object(Progress, "no subscription has read all of %s, so its actor cannot be judged", topic)
 		return nil
 	}
-	m := &model{states: map[string][]State{}, emits: map[string]int{}, ids: map[string]bool{}}
+	m := &model{states: map[string][]State{}, emits: map[string]int{}, ids: map[string]Event{}}
 	for _, input := range c.read[i].firsts {
 		m.states[input.Key] = append(m.states[input.Key], m.last(input.Key).After(input.Digest))
 	}
@@ -52,14 +52,17 @@ func (m *model) last(key string) State {
 }
 
 func (c *checker) checkEmit(m *model, e Event) {
-	if m.ids[e.ID] {
-		return // It is the same message again.
+	if first, again := m.ids[e.ID]; again {
+		if first.Key != e.Key || first.State != e.State {
+			c.object(NoReusedID, "emit %s is both %+v of %s and %+v of %s", e.ID, first.State, first.Key, e.State, e.Key)
+		}
+		return
 	}
 	states, n := m.states[e.Key], m.emits[e.Key]
 	if n >= len(states) || states[n] != e.State {
 		c.object(ExactState, "emit %d of %s is %+v, which its %d messages do not lead to", n+1, e.Key, e.State, len(states))
 	}
-	m.ids[e.ID], m.emits[e.Key] = true, n+1
+	m.ids[e.ID], m.emits[e.Key] = e, n+1
 }
 
 func (c *checker) checkQuery(m *model, e Event) {
