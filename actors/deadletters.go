@@ -54,6 +54,24 @@ func keepDeadLetters(client pulsar.Client, topic string) error {
 	return nil
 }
 
+// keep follows the storing of a dead letter. If the topic was deleted meanwhile, the
+// producer has created it anew with no subscription, and only a new ledger shows that.
+func (o *outlet) keep(ctx context.Context, client pulsar.Client, stored pulsar.MessageID) error {
+	select {
+	case o.turn <- struct{}{}:
+		defer func() { <-o.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if len(o.ledgers) > 0 && o.ledgers[stored.PartitionIdx()] != stored.LedgerID() {
+		if err := keepDeadLetters(client, o.topic); err != nil {
+			return err
+		}
+	}
+	o.ledgers[stored.PartitionIdx()] = stored.LedgerID()
+	return nil
+}
+
 // bury sends a job's message to its dead-letter topic.
 func (c *consumption) bury(ctx context.Context, j *job) error {
 	m := c.message(j)

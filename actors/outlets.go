@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -32,15 +33,25 @@ type outlet struct {
 	// queues it later, so one could overtake another. Deduplication would then drop
 	// the overtaken one, and confirm it.
 	turn chan struct{}
+	// ledgers has the ledger of the last dead letter in each partition. It needs the turn.
+	ledgers map[int32]int64
+	senders sync.WaitGroup
 
 	ready    chan struct{} // closed once the fields below are set
 	producer pulsar.Producer
 	err      error
 }
 
+// A receipt is what came of one message.
+type receipt struct {
+	id  pulsar.MessageID
+	err error
+}
+
 // send returns once every message is stored.
 func (all *outlets) send(ctx context.Context, key outletKey, messages ...*pulsar.ProducerMessage) error {
 	o := all.get(key)
+	defer o.senders.Done()
 	select {
 	case <-o.ready:
 	case <-ctx.Done():
@@ -49,17 +60,17 @@ func (all *outlets) send(ctx context.Context, key outletKey, messages ...*pulsar
 	if o.err != nil {
 		return o.err
 	}
-	results := make(chan error, len(messages))
+	receipts := make(chan receipt, len(messages))
 	for i, m := range messages {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		o.queue(ctx, m, i == len(messages)-1, results)
+		o.queue(ctx, m, i == len(messages)-1, receipts)
 	}
 	for range messages {
 		select {
-		case err := <-results:
-			if err != nil {
+		case r := <-receipts:
+			if err := all.settle(ctx, o, r); err != nil {
 				return err
 			}
 		case <-ctx.Done():
@@ -69,35 +80,63 @@ func (all *outlets) send(ctx context.Context, key outletKey, messages ...*pulsar
 	return nil
 }
 
-func (o *outlet) queue(ctx context.Context, m *pulsar.ProducerMessage, last bool, results chan<- error) {
+func (o *outlet) queue(ctx context.Context, m *pulsar.ProducerMessage, last bool, receipts chan<- receipt) {
 	if o.batched() && last {
 		// Send does not wait for a batch to fill. Batches are numbered as they leave.
-		_, err := o.producer.Send(ctx, m)
-		results <- err
+		id, err := o.producer.Send(ctx, m)
+		receipts <- receipt{id, err}
 		return
 	}
 	select {
 	case o.turn <- struct{}{}:
-		o.producer.SendAsync(ctx, m, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { results <- err })
+		o.producer.SendAsync(ctx, m, func(id pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { receipts <- receipt{id, err} })
 		<-o.turn
 	case <-ctx.Done():
-		results <- ctx.Err()
+		receipts <- receipt{err: ctx.Err()}
 	}
 }
 
+func (all *outlets) settle(ctx context.Context, o *outlet, r receipt) error {
+	switch {
+	case errors.Is(r.err, pulsar.ErrProducerClosed):
+		// The client gives up for good on a topic that it found deleted or terminated.
+		if all.forget(o) {
+			go func() {
+				o.senders.Wait() // The client panics if a send meets a close.
+				o.producer.Close()
+			}()
+		}
+	case r.err == nil && o.deadLetters:
+		return o.keep(ctx, all.client, r.id)
+	}
+	return r.err
+}
+
+// get counts its caller among the outlet's senders.
 func (all *outlets) get(key outletKey) *outlet {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	o := all.open[key]
 	if o == nil {
-		o = &outlet{outletKey: key, turn: make(chan struct{}, 1), ready: make(chan struct{})}
+		o = &outlet{outletKey: key, turn: make(chan struct{}, 1), ledgers: map[int32]int64{}, ready: make(chan struct{})}
 		all.open[key] = o
 		go all.connect(o)
 	}
+	o.senders.Add(1)
 	return o
 }
 
-// connect forgets an outlet that fails, so that the next send tries again.
+// forget has the next send open another outlet. It reports false if that was done before.
+func (all *outlets) forget(o *outlet) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.open[o.outletKey] != o {
+		return false
+	}
+	delete(all.open, o.outletKey)
+	return true
+}
+
 func (all *outlets) connect(o *outlet) {
 	defer close(o.ready)
 	if o.deadLetters {
@@ -111,8 +150,6 @@ func (all *outlets) connect(o *outlet) {
 		})
 	}
 	if o.err != nil {
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		delete(all.open, o.outletKey)
+		all.forget(o)
 	}
 }
