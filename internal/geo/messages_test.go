@@ -246,6 +246,8 @@ func TestASubscriptionThatMayNotFollowKeepsItsBacklog(t *testing.T) {
 		t.Helper()
 		await(t, "west has that backlog", func() bool { return stats(west).Subscriptions["s"].Backlog == n })
 	}
+	// Or else west would report its own subscription, and so bring back the topic that east deletes.
+	west.Do("POST", namespacePath+"/replication", []string{"west"})
 	west.Do("PUT", path, nil)
 	east.Do("PUT", path+"?replicated=true", nil)
 	publish(t, east, "orders", "a")
@@ -266,4 +268,20 @@ func TestASubscriptionThatMayNotFollowKeepsItsBacklog(t *testing.T) {
 	awaitBacklog(3)
 	west.Do("POST", path+"/skip/2", nil)
 	awaitBacklog(0)
+}
+
+func TestAReportBringsADeletedTopicBackWithItsSubscription(t *testing.T) {
+	sites := mesh(t, "east", "west")
+	east, west := sites[0], sites[1]
+	c := west.Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: "s", ReplicateSubscriptionState: true, AckWithResponse: true})
+	awaitRoute(t, east, topicsPath+"orders/subscriptions", `["s"]`)
+	publish(t, east, "orders", "a")
+	m := expect(t, c, "a")[0]
+	east.Do("DELETE", topicsPath+"orders?force=true", nil)
+	require.NoError(t, c.Ack(m))
+	awaitRoute(t, east, topicsPath+"orders/subscriptions", `["s"]`)
+
+	// What west has acked of the last life is not taken for this one's.
+	publish(t, east, "orders", "b")
+	expect(t, subscribe(east, "orders"), "b")
 }
