@@ -208,17 +208,19 @@ func TestAMessageOverALimitIsNotStored(t *testing.T) {
 	f := start(t)
 	setPolicy(f, policy.MaxMessageSize, 1000)
 	setPolicy(f, policy.DelayedDelivery, policy.Delays{Active: true, MaxByGo: 60_000})
-	c := f.consumer(pulsar.ConsumerOptions{Type: pulsar.Shared})
+	f.createSubscription(orders, billing)
 	for _, msg := range []*pulsar.ProducerMessage{{Payload: make([]byte, 1000)}, {DeliverAfter: time.Hour}} {
 		_, err := f.producer(pulsar.ProducerOptions{SendTimeout: 200 * time.Millisecond}).Send(patient(t), msg)
 		require.Error(t, err)
 	}
 	require.Zero(t, f.billing().MsgBacklog)
 
+	// A send that its client has given up on may still be on its way to the first topic.
 	setPolicy(f, policy.DelayedDelivery, policy.Delays{})
-	_, err := f.producer(pulsar.ProducerOptions{}).Send(patient(t), &pulsar.ProducerMessage{Payload: message(7).Payload, DeliverAfter: time.Hour})
+	c := f.consumer(pulsar.ConsumerOptions{Topic: "invoices", Type: pulsar.Shared})
+	_, err := f.producer(pulsar.ProducerOptions{Topic: "invoices"}).Send(patient(t), &pulsar.ProducerMessage{Payload: message(7).Payload, DeliverAfter: time.Hour})
 	require.NoError(t, err)
-	require.True(t, slices.ContainsFunc(f.take(c.Receive, 1), func(m pulsar.Message) bool { return number(m.Payload()) == 7 }))
+	f.expect(c, 7)
 }
 
 // A rate lets a second's worth pass at once. A slow machine only adds to the time.
