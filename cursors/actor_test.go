@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/test/powercut"
 )
 
 func TestTopicHearsOfEachNewFloorOnce(t *testing.T) {
@@ -46,7 +47,7 @@ func TestLoadedIsACopy(t *testing.T) {
 func TestRecordedChangesSurviveCrashes(t *testing.T) {
 	// Enough for a snapshot, and a tail of events after it.
 	const changes = 1000
-	fs := vfs.NewCrashableMem()
+	fs := powercut.New()
 	n := startNode(t, fs, true)
 	e := Edit(n.load(t))
 	for serial := range uint64(changes) {

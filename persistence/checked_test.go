@@ -11,31 +11,17 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/geminga-mq/geminga/test/powercut"
 )
-
-// steadyReuse keeps a power cut out of MemFS.ReuseForWrite, where it would deadlock.
-type steadyReuse struct {
-	*vfs.MemFS
-	power *flakyPower
-}
-
-func (s steadyReuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	s.power.mu.Lock()
-	defer s.power.mu.Unlock()
-	return s.MemFS.ReuseForWrite(from, to, category)
-}
 
 // cutsOf returns the disk as it was before each operation of run, and after the last.
 func cutsOf(disk *vfs.MemFS, cfg vfs.CrashCloneCfg, confirmed int64, run func(vfs.FS, *atomic.Int64)) []powerCut {
 	var power flakyPower
 	power.confirmed.Store(confirmed)
-	run(errorfs.Wrap(steadyReuse{disk, &power}, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
-			power.cut(disk, cfg)
-		}
-		return nil
-	})), &power.confirmed)
-	power.cut(disk, cfg)
+	steady := powercut.On(disk)
+	run(power.wire(steady, cfg), &power.confirmed)
+	power.cut(steady, cfg)
 	return power.cuts
 }
 

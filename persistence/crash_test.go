@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/test/powercut"
 )
 
 // A powerCut is the disk as it was just before one of its operations.
@@ -29,7 +30,7 @@ type flakyPower struct {
 	cuts      []powerCut
 }
 
-func (p *flakyPower) wire(disk *vfs.MemFS, cfg vfs.CrashCloneCfg) vfs.FS {
+func (p *flakyPower) wire(disk *powercut.Disk, cfg vfs.CrashCloneCfg) vfs.FS {
 	return errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
 			p.cut(disk, cfg)
@@ -38,7 +39,7 @@ func (p *flakyPower) wire(disk *vfs.MemFS, cfg vfs.CrashCloneCfg) vfs.FS {
 	}))
 }
 
-func (p *flakyPower) cut(disk *vfs.MemFS, cfg vfs.CrashCloneCfg) {
+func (p *flakyPower) cut(disk *powercut.Disk, cfg vfs.CrashCloneCfg) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	confirmed := p.confirmed.Load() // first, or it could count a write that the clone lacks
@@ -101,7 +102,7 @@ func TestPowerCutAtAnyPointKeepsConfirmedWritesWhole(t *testing.T) {
 	for _, unsynced := range []int{0, 50, 100} {
 		t.Run(fmt.Sprintf("%d%% of unsynced data survives", unsynced), func(t *testing.T) {
 			var power flakyPower
-			disk := vfs.NewCrashableMem()
+			disk := powercut.New()
 			cfg := vfs.CrashCloneCfg{UnsyncedDataPercent: unsynced, RNG: rand.New(rand.NewPCG(1, 2))}
 			n := startNode(t, power.wire(disk, cfg))
 			writeLedgers(n, writes, &power.confirmed)

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/test/powercut"
 )
 
 // A world is keepers that share logs over a bad network. Any of them may claim
@@ -96,7 +97,7 @@ func (l *simLog) at(sequence uint64, b names.Bundle) map[string]string {
 
 type simKeeper struct {
 	name     string
-	disk     *vfs.MemFS
+	disk     *powercut.Disk
 	store    *Store
 	replicas map[uint32]*Replica
 	owns     map[uint32]bool
@@ -108,13 +109,13 @@ type simKeeper struct {
 }
 
 func (w *world) boot(k *simKeeper, disk *vfs.MemFS) {
-	k.disk, k.replicas, k.owns = disk, map[uint32]*Replica{}, map[uint32]bool{}
+	k.disk, k.replicas, k.owns = powercut.On(disk), map[uint32]*Replica{}, map[uint32]bool{}
 	var err error
-	k.store, err = Open(options(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	k.store, err = Open(options(errorfs.Wrap(k.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if k.cut.RNG != nil && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
-			k.cuts = append(k.cuts, disk.CrashClone(k.cut))
+			k.cuts = append(k.cuts, k.disk.CrashClone(k.cut))
 		}
 		return nil
 	}))))

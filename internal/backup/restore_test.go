@@ -11,6 +11,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/catalog"
 	"github.com/geminga-mq/geminga/persistence"
+	"github.com/geminga-mq/geminga/test/powercut"
 )
 
 func requireWhole(t *testing.T, fs vfs.FS) {
@@ -27,7 +28,7 @@ func requireWhole(t *testing.T, fs vfs.FS) {
 }
 
 func TestAPowerCutLeavesAWholeRestoreOrOneThatNoNodeTakes(t *testing.T) {
-	data, disk := written(t, sample(t)), vfs.NewCrashableMem()
+	data, disk := written(t, sample(t)), powercut.New()
 	var (
 		mu     sync.Mutex
 		cuts   []*vfs.MemFS

@@ -66,8 +66,6 @@ func TestAStopUnderLoadStoresExactlyWhatItConfirms(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 	require.NoError(t, c.socket.Close())
 	running.Wait()
-	// New ports, since another test may have taken the old ones.
-	n.URL, n.Config.Listen.Pulsar, n.Config.Listen.HTTP = "", 0, 0
 	n.Start()
 	require.Equal(t, confirmed, storedEntries(n))
 }

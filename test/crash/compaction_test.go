@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/test/powercut"
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
@@ -79,7 +80,7 @@ func requireSecondPrices(t *testing.T, node *rig.Node) {
 func TestACompactionGoesOnAfterAPowerCutAtAnyOfItsSyncs(t *testing.T) {
 	t.Parallel()
 	var (
-		disk = vfs.NewCrashableMem()
+		disk = powercut.New()
 		mu   sync.Mutex
 		cuts []*vfs.MemFS
 	)

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/geminga-mq/geminga/test/powercut"
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
@@ -16,18 +17,16 @@ import (
 // then thrown away. The history is frozen by then, and believes none of that.
 type poweredNode struct {
 	node *rig.Node
-	disk *vfs.MemFS
+	disk *powercut.Disk
 	cut  vfs.CrashCloneCfg
 }
 
 func (p *poweredNode) clients() rig.Clients { return p.node.Clients }
 
-func (p *poweredNode) crash() { p.disk = p.disk.CrashClone(p.cut) }
+func (p *poweredNode) crash() { p.disk = powercut.On(p.disk.CrashClone(p.cut)) }
 
 func (p *poweredNode) recover() {
 	p.node.Stop()
-	// New ports, since another test may take the old ones meanwhile.
-	p.node.URL, p.node.Config.Listen.Pulsar, p.node.Config.Listen.HTTP = "", 0, 0
 	p.node.FS = errorfs.Wrap(p.disk, errorfs.InjectorFunc(slowSync))
 	p.node.Start()
 }
@@ -49,7 +48,7 @@ func TestPowerCuts(t *testing.T) {
 		t.Run(fmt.Sprintf("seed=%d,deduplication=%t,unsynced_kept=%d%%", seed, deduplicated, unsynced), func(t *testing.T) {
 			t.Parallel()
 			p := &poweredNode{
-				node: rig.New(t), disk: vfs.NewCrashableMem(),
+				node: rig.New(t), disk: powercut.New(),
 				cut: vfs.CrashCloneCfg{UnsyncedDataPercent: unsynced, RNG: rand.New(rand.NewPCG(seed, 1))},
 			}
 			rules := &p.node.Config.Broker

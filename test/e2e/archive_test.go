@@ -23,6 +23,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/node"
+	"github.com/geminga-mq/geminga/test/powercut"
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
@@ -380,7 +381,7 @@ func TestACopyOfARunningNodeOnlyReadsTheArchive(t *testing.T) {
 	f.archive(10)
 	twin := fixture{rig.New(t), t}
 	archivingTo(f.Config.Archive.Dir)(&twin.Config)
-	twin.FS, twin.Config.Node.DataDir = f.FS.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{}), "copy"
+	twin.FS, twin.Config.Node.DataDir = f.FS.(*powercut.Disk).CrashClone(vfs.CrashCloneCfg{}), "copy"
 	require.NoError(t, twin.FS.Rename(f.Config.Node.DataDir, "copy"))
 	twin.Start()
 	c := twin.consumer(pulsar.ConsumerOptions{})
@@ -398,7 +399,7 @@ func TestOnlyOneCopyOfADataDirectoryChangesTheArchive(t *testing.T) {
 	f.Stop()
 	twin := fixture{rig.New(t), t}
 	archivingTo(f.Config.Archive.Dir)(&twin.Config)
-	twin.FS = f.FS.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{})
+	twin.FS = f.FS.(*powercut.Disk).CrashClone(vfs.CrashCloneCfg{})
 	f.Start()
 	f.send(f.producer(pulsar.ProducerOptions{}), span(10, 15)...)
 	f.untilArchived(3)

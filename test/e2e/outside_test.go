@@ -50,8 +50,9 @@ func main() {
 }
 `
 
+// It is not parallel: until a child runs its program it holds every listener of this
+// process, whose port a node that restarts could then not take again.
 func TestAProgramOfActorsLinksNothingOfTheNode(t *testing.T) {
-	t.Parallel()
 	const module = "github.com/geminga-mq/geminga"
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)

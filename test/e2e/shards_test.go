@@ -20,6 +20,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/work"
 	"github.com/geminga-mq/geminga/internal/workers"
+	"github.com/geminga-mq/geminga/test/powercut"
 	"github.com/geminga-mq/geminga/test/rig"
 )
 
@@ -126,7 +127,7 @@ func TestAttemptsAndTimersOutliveAPowerCut(t *testing.T) {
 	p.Close()
 	f.until("both keys are stored", func() bool { return f.tallyOf("failing").Failures >= 3 && len(f.tallyOf("timed").Timers) == 2 })
 	stop()
-	disk := f.FS.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{})
+	disk := f.FS.(*powercut.Disk).CrashClone(vfs.CrashCloneCfg{})
 	f.Stop()
 	f.FS = disk
 	f.Start()

@@ -7,8 +7,6 @@ package rig
 import (
 	"cmp"
 	"log/slog"
-	"net/url"
-	"strconv"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -16,6 +14,8 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/node"
+	"github.com/geminga-mq/geminga/test/ports"
+	"github.com/geminga-mq/geminga/test/powercut"
 )
 
 // A Node keeps its ports and its data across restarts.
@@ -33,11 +33,15 @@ type Node struct {
 	node *node.Node
 }
 
-// New returns a node that is not started, on free ports and a crashable disk.
+// New returns a node that is not started, on ports of its own and a [powercut.Disk].
 func New(t testing.TB) *Node {
-	n := &Node{t: t, Config: config.Default(), FS: vfs.NewCrashableMem()}
-	n.Config.Listen.Pulsar, n.Config.Listen.HTTP, n.Config.Node.MinFreeDisk = 0, 0, 0
-	n.Config.Listen.PulsarTLS, n.Config.Listen.HTTPS = 0, 0
+	free, err := ports.Reserve(4)
+	require.NoError(t, err)
+	t.Cleanup(free.Release)
+	n := &Node{Clients: Clients{T: t}, t: t, Config: config.Default(), FS: powercut.New()}
+	listen := &n.Config.Listen
+	listen.Pulsar, listen.HTTP, listen.PulsarTLS, listen.HTTPS = free.First, free.First+1, free.First+2, free.First+3
+	n.Config.Node.MinFreeDisk = 0
 	n.Config.Node.DataDir = "data" // The disk in memory takes "." for a name.
 	t.Cleanup(n.Stop)
 	return n
@@ -61,23 +65,10 @@ func (n *Node) Start() {
 	var err error
 	n.node, err = node.Start(n.t.Context(), n.Config, n.FS, cmp.Or(n.Log, log), nil)
 	require.NoError(n.t, err)
-	if n.URL == "" {
-		n.T = n.t
+	if n.URL == "" { // Clients may be reading these during a restart.
 		urls := n.node.URLs()
 		n.URL, n.AdminURL, n.TLSURL, n.TLSAdminURL = urls.Pulsar, urls.HTTP, urls.PulsarTLS, urls.HTTPS
-		if urls.HTTPS != "" {
-			n.Config.Listen.PulsarTLS, n.Config.Listen.HTTPS = n.port(n.TLSURL), n.port(n.TLSAdminURL)
-		}
-		n.Config.Listen.Pulsar, n.Config.Listen.HTTP = n.port(n.URL), n.port(n.AdminURL)
 	}
-}
-
-func (n *Node) port(address string) int {
-	u, err := url.Parse(address)
-	require.NoError(n.t, err)
-	port, err := strconv.Atoi(u.Port())
-	require.NoError(n.t, err)
-	return port
 }
 
 // Stop stops the node gracefully, if it runs.
