@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/geminga-mq/geminga/internal/cli"
+	"github.com/geminga-mq/geminga/internal/importer"
 	"github.com/geminga-mq/geminga/test/offered"
 )
 
@@ -24,6 +25,7 @@ func TestOfferedCommands(t *testing.T) {
 	lines := describe(newRoot())
 	for meaning, status := range map[string]cli.Status{
 		"failed": cli.Failed, "bad usage": cli.BadUsage, "unavailable": cli.Unavailable, "not found": cli.NotFound, "denied": cli.Denied,
+		"import incomplete": importer.Incomplete,
 	} {
 		lines = append(lines, fmt.Sprintf("exit status %d: %s", status, meaning))
 	}

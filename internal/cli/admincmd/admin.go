@@ -2,7 +2,6 @@ package admincmd
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,14 +43,14 @@ type verb struct {
 
 // New returns the admin command. Its root needs rest.AddFlags, and its arguments Respell.
 func New() *cobra.Command {
-	admin := group("admin", "Manage tenants, namespaces, topics and policies, as with pulsar-admin")
+	admin := cli.Group("admin", "Manage tenants, namespaces, topics and policies, as with pulsar-admin")
 	admin.Long = `Manage tenants, namespaces, topics and policies, as with pulsar-admin.
 
 The exit status is 0 if the work is done, 1 if it is refused or fails, 2 for a
 wrong command line, 3 if no node can serve it now, 4 if something that it names
 does not exist, and 5 if the credentials do not allow it.`
 	for _, n := range nouns() {
-		cmd := group(n.name, n.short)
+		cmd := cli.Group(n.name, n.short)
 		cmd.Aliases = n.aliases
 		for _, v := range n.verbs {
 			cmd.AddCommand(v.command(n.name))
@@ -59,25 +58,6 @@ does not exist, and 5 if the credentials do not allow it.`
 		admin.AddCommand(cmd)
 	}
 	return admin
-}
-
-// group returns a command that only holds others. Left to itself, Cobra answers a
-// mistyped verb with help and success.
-func group(name, short string) *cobra.Command {
-	return &cobra.Command{
-		Use: name, Short: short, SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true,
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			hint := fmt.Sprintf("%q lists those that it has", cmd.CommandPath()+" --help")
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				hint = "did you mean " + strings.Join(near[:min(len(near), 3)], " or ") + "?"
-			}
-			return cli.Usage("%s has no command %q; %s", name, args[0], hint)
-		},
-	}
 }
 
 func (v verb) command(noun string) *cobra.Command {

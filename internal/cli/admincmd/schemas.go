@@ -96,8 +96,7 @@ func getSchemas(c *call) error {
 }
 
 func printSchema(c *call, stored storedSchema) (err error) {
-	topic, _ := names.ParseTopic(c.args[0]) // The argument has been checked.
-	info := schemaInfo{topic.Local, json.RawMessage(stored.Data), stored.Type, stored.Timestamp, stored.Properties}
+	info := schemaInfo{c.topic().Local, json.RawMessage(stored.Data), stored.Type, stored.Timestamp, stored.Properties}
 	if !json.Valid(info.Schema) {
 		info.Schema, _ = json.Marshal(stored.Data) // A string always encodes.
 	}

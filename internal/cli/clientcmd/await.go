@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/geminga-mq/geminga/internal/cli"
 )
 
 // await returns what call returns, unless ctx ends first. The call is then left
@@ -36,5 +38,5 @@ func finishWithin(timeout time.Duration, call func() error) error {
 }
 
 func errSilent(timeout time.Duration) error {
-	return fmt.Errorf("no answer from the broker for %v; see its log", timeout)
+	return cli.WithStatus(cli.Unavailable, fmt.Errorf("no answer from the broker for %v; see its log", timeout))
 }

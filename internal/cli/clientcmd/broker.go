@@ -13,6 +13,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 )
 
@@ -92,7 +93,7 @@ func addresses(url string) ([]string, error) {
 	port, known := map[string]string{"pulsar": "6650", "pulsar+ssl": "6651"}[scheme]
 	addrs := strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' || r == ';' })
 	if !known || len(addrs) == 0 {
-		return nil, fmt.Errorf("--url or GEMINGA_URL is %q: want pulsar://HOST:PORT", url)
+		return nil, cli.Usage("--url or GEMINGA_URL is %q: want pulsar://HOST:PORT", url)
 	}
 	for i, addr := range addrs {
 		if _, _, err := net.SplitHostPort(addr); err != nil {

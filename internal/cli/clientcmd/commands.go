@@ -42,15 +42,17 @@ func explain(err error) error {
 	text := err.Error()
 	switch last := text[strings.LastIndexByte(text, '\n')+1:]; {
 	case last == "TopicNotFound":
-		return fmt.Errorf("%w: the topic or its namespace does not exist; create it first", err)
+		return cli.WithStatus(cli.NotFound, fmt.Errorf("%w: the topic or its namespace does not exist; create it first", err))
 	case last == "connection error":
-		return fmt.Errorf("%w: the broker did not let the client in; check that --url has the right scheme and port, and see the broker's log", err)
+		return cli.WithStatus(cli.Unavailable, fmt.Errorf("%w: the broker did not let the client in; check that --url has the right scheme and port, and see the broker's log", err))
 	case last == "AuthorizationError":
 		return cli.WithStatus(cli.Denied, fmt.Errorf("%w: the role has no grant for this; ask an admin of the tenant", err))
 	case strings.HasPrefix(last, "server error: AuthorizationError"):
 		return cli.WithStatus(cli.Denied, err)
+	case strings.HasPrefix(last, "server error: TopicNotFound"):
+		return cli.WithStatus(cli.NotFound, err)
 	case last == "InvalidTopicName":
-		return fmt.Errorf("%w: write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic", err)
+		return cli.WithStatus(cli.BadUsage, fmt.Errorf("%w: write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic", err))
 	}
 	return err
 }

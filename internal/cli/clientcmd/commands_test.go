@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/test/rig"
 )
@@ -112,19 +113,25 @@ func TestMistakesAreExplained(t *testing.T) {
 	t.Parallel()
 	node := rig.Start(t)
 	holder := node.Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: "taken"})
-	for args, want := range map[string]string{
-		"produce":                               "want one topic, got 0",
-		"produce public/missing/orders":         "its namespace does not exist",
-		"produce ..":                            "write it as topic",
-		"produce orders --url " + node.AdminURL: "want pulsar://HOST:PORT",
-		"consume orders":                        "name one with -s NAME",
-		"consume orders -s a -n 0":              "want at least 1",
-		"consume orders -s a --from middle":     "want earliest|latest",
-		"consume orders -s taken":               "exclusively",
-	} {
-		require.ErrorContains(t, execute(t.Context(), node.URL, strings.NewReader(""), io.Discard, args), want, args)
+	refused := func(status cli.Status, want, args string) {
+		err := execute(t.Context(), node.URL, strings.NewReader(""), io.Discard, args)
+		require.ErrorContains(t, err, want, args)
+		require.Equal(t, status, cli.StatusOf(err), args)
 	}
+	for args, want := range map[string]string{
+		"produce":                           "want one topic, got 0",
+		"consume orders -s a --from middle": "want earliest|latest",
+	} {
+		require.ErrorContains(t, execute(t.Context(), node.URL, nil, io.Discard, args), want, args)
+	}
+	refused(cli.NotFound, "its namespace does not exist", "produce public/missing/orders")
+	refused(cli.BadUsage, "write it as topic", "produce ..")
+	refused(cli.BadUsage, "want pulsar://HOST:PORT", "produce orders --url "+node.AdminURL)
+	refused(cli.BadUsage, "name one with -s NAME", "consume orders")
+	refused(cli.BadUsage, "want at least 1", "consume orders -s a -n 0")
+	refused(cli.BadUsage, "--window is 0", "perf produce orders --window 0")
+	refused(cli.Failed, "exclusively", "consume orders -s taken")
 	holder.Close()
 	node.Stop()
-	require.ErrorContains(t, execute(t.Context(), node.URL, nil, io.Discard, "produce orders"), "no broker at "+node.URL)
+	refused(cli.Unavailable, "no broker at "+node.URL, "produce orders")
 }

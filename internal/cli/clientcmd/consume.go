@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 )
 
@@ -40,11 +41,11 @@ ProtobufNative and KeyValue become one line of JSON.`,
 			c.topic = args[0]
 			switch {
 			case c.subscription == "":
-				return errors.New("no subscription; name one with -s NAME, and it is created if missing")
+				return cli.Usage("no subscription; name one with -s NAME, and it is created if missing")
 			case !cmd.Flags().Changed("count"):
 				c.count = math.MaxInt
 			case c.count < 1:
-				return fmt.Errorf("--count is %d: want at least 1, or leave it out for no limit", c.count)
+				return cli.Usage("--count is %d: want at least 1, or leave it out for no limit", c.count)
 			}
 			c.decoder = decoder{api: rest.For(cmd), warnings: cmd.ErrOrStderr()}
 			err := c.run(cmd.Context(), b, cmd.OutOrStdout())

@@ -37,7 +37,7 @@ func (b *broker) probe(ctx context.Context, c rest.Credentials) error {
 			return b.greet(ctx, conn, addr, c)
 		}
 	}
-	return fmt.Errorf("no broker at %s: %w; start one with \"geminga node\", or set --url or GEMINGA_URL", b.url, err)
+	return cli.WithStatus(cli.Unavailable, fmt.Errorf("no broker at %s: %w; start one with \"geminga node\", or set --url or GEMINGA_URL", b.url, err))
 }
 
 // greet logs in and hangs up. It reports only a denial: any other failure may

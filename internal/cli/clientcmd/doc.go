@@ -1,8 +1,8 @@
-// Package clientcmd holds the commands that talk to a broker, produce and
-// consume. They use the official Go client and nothing particular to Geminga.
+// Package clientcmd holds the commands that talk to a broker: produce, consume
+// and perf. They use the official Go client and nothing particular to Geminga.
 // It is a part of the command line and no API.
 //
-// Both err towards repeating a message rather than losing it. produce succeeds
+// They err towards repeating a message rather than losing it. produce succeeds
 // only once the broker has confirmed every line, and consume acknowledges a
 // message only after writing it out.
 //

@@ -10,19 +10,18 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/perf"
 )
 
 func newPerf(b *broker) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "perf", Short: "Measure the rate and latency of a broker, Geminga or Pulsar",
-		Long: `Measure the rate and latency of a broker that speaks Pulsar's protocol.
+	cmd := cli.Group("perf", "Measure the rate and latency of a broker, Geminga or Pulsar")
+	cmd.Long = `Measure the rate and latency of a broker that speaks Pulsar's protocol.
 
 A run lasts until --count, --duration or an interrupt. Each second's figures go to
 standard error, and those of the whole run to standard output. With --rate, latency
-counts from when a message was due, so a stall shows in all that it holds up.`,
-		Example: "  geminga perf roundtrip trial --rate 1000 --batching=false --duration 30s",
-	}
+counts from when a message was due, so a stall shows in all that it holds up.`
+	cmd.Example = "  geminga perf roundtrip trial --rate 1000 --batching=false --duration 30s"
 	cmd.AddCommand(
 		newPerfRun(b, "produce", "Send, and time the receipts", perf.Mode{Sends: true}),
 		newPerfRun(b, "consume", "Receive and ack; latency is by the sender's clock", perf.Mode{Receives: true}),
@@ -41,7 +40,7 @@ func newPerfRun(b *broker, name, short string, mode perf.Mode) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w.Topic, w.From, w.Type = args[0], from.value(), kind.value()
 			if err := w.Check(); err != nil {
-				return err
+				return cli.WithStatus(cli.BadUsage, err)
 			}
 			return b.withClient(cmd.Context(), func(ctx context.Context, client pulsar.Client) error {
 				report, err := measure(ctx, client, mode, w, cmd.ErrOrStderr())

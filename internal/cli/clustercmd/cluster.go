@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/geminga-mq/geminga/internal/admin"
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/sleep"
 )
@@ -20,9 +21,7 @@ const pollInterval = 250 * time.Millisecond
 
 // New returns the cluster command. Its root must have the flag --admin-url.
 func New() *cobra.Command {
-	cmd := &cobra.Command{Use: "cluster", Short: "Look after a cluster", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return cmd.Help()
-	}}
+	cmd := cli.Group("cluster", "Look after a cluster")
 	cmd.AddCommand(newStatus(), newDrain(), newRecover(), &cobra.Command{
 		Use: "remove NODE", Short: "Take a drained or dead node out of the cluster for good", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
 	"github.com/geminga-mq/geminga/internal/sleep"
 )
@@ -40,7 +41,7 @@ func NewDev() *cobra.Command {
 a failover; it is started again after 15 seconds.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if d.nodes < 1 || d.nodes > maxDevNodes {
-				return fmt.Errorf("--nodes is %d: want 1 to %d", d.nodes, maxDevNodes)
+				return cli.Usage("--nodes is %d: want 1 to %d", d.nodes, maxDevNodes)
 			}
 			return d.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

@@ -20,7 +20,7 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	cmd := &cobra.Command{Use: "dlq", Short: "List dead letters, and send them back"}
+	cmd := cli.Group("dlq", "List dead letters, and send them back")
 	cmd.AddCommand(newList(), newRedrive())
 	return cmd
 }
@@ -31,7 +31,7 @@ func newList() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ns, err := names.ParseNamespace(append(args, names.Default.String())[0])
 			if err != nil {
-				return err
+				return cli.WithStatus(cli.BadUsage, err)
 			}
 			var all []string
 			api := rest.For(cmd)
@@ -82,7 +82,7 @@ func newRedrive() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			topic, err := names.ParseTopic(args[0])
 			if err != nil {
-				return err
+				return cli.WithStatus(cli.BadUsage, err)
 			}
 			if order.Limit < 0 {
 				return cli.Usage("--count is %d; give a number above 0", order.Limit)

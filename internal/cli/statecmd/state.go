@@ -18,11 +18,8 @@ import (
 
 // New returns the state command. Its root must have the flags of rest.AddFlags.
 func New() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "state", Short: "Read and reset the state of keyed actors", Args: cobra.NoArgs,
-		Long: "Read and reset the state of keyed actors. An ACTOR is name or tenant/namespace/name.",
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := cli.Group("state", "Read and reset the state of keyed actors")
+	cmd.Long = cmd.Short + ". An ACTOR is name or tenant/namespace/name."
 	cmd.AddCommand(newList(), newReset(), &cobra.Command{
 		Use: "get ACTOR KEY", Short: "Print a key's committed state, timers and failures", Args: cobra.ExactArgs(2),
 		RunE: onActor(get),

@@ -21,7 +21,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	cmd := &cobra.Command{Use: "token", Aliases: []string{"tokens"}, Short: "Make keys, and tokens that prove a role"}
+	cmd := cli.Group("token", "Make keys, and tokens that prove a role")
+	cmd.Aliases = []string{"tokens"}
 	cmd.AddCommand(newSecretKey(), newKeyPair(), newCreate(), newShow())
 	return cmd
 }
