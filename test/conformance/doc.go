@@ -14,6 +14,7 @@
 // each test gets a process of its own and a new node with no data. It also
 // fixes the broker's ports. On Linux each test therefore runs in a network
 // namespace of its own, several at once; elsewhere they run one at a time.
+// The few that judge by the clock run last and alone, with the node's data in memory.
 //
 // With -cluster each test gets three nodes, of which the first has those ports.
 // In the mode direct, lookups send the client to any of them. In the mode relay,

@@ -27,11 +27,18 @@ type test struct {
 	waiting string // why it does not run by default; empty if it does
 }
 
-// timed reports whether the test fails on a delay of 100 ms or less, and so must
-// have the machine to itself.
-func (t test) timed() bool {
-	return t.name == "TestBatchMessageFlushing" || t.name == "TestNegativeAckPrecisionBitCnt"
+// timedTests fail on a short delay, and so must have the machine to themselves.
+var timedTests = []string{
+	"TestBatchDelayMessage",                          // A receipt must overtake its message's delivery.
+	"TestBatchMessageFlushing",                       // 100 ms for a receipt
+	"TestConsumerReceiveErrAfterClose",               // 200 ms for a goroutine to run
+	"TestExpireIncompleteChunks",                     // 100 ms for a timer to fire
+	"TestMemLimitRejectProducerMessagesWithChunking", // 50 ms by which a sleep may overrun
+	"TestNegativeAckPrecisionBitCnt",                 // 1 ms between two deliveries
+	"TestWaitForExclusiveProducer",                   // 200 ms to create a topic
 }
+
+func (t test) timed() bool { return slices.Contains(timedTests, t.name) }
 
 // parseList joins the texts of tests.txt and waiting.txt.
 func parseList(testsText, waitingText string) ([]test, error) {

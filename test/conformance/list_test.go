@@ -2,6 +2,7 @@ package main
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,7 @@ func TestTheListHoldsTheWholeSuite(t *testing.T) {
 		sizes[test.group]++
 	}
 	require.Equal(t, map[string]int{"core": 189, "admin": 66, "policy": 10, "schema": 18, "security": 32, "txn": 9}, sizes)
+	require.Len(t, slices.DeleteFunc(tests, func(t test) bool { return !t.timed() }), len(timedTests))
 }
 
 const sampleTests = `
