@@ -49,8 +49,10 @@ func TestATopicLargerThanAnyNodesShareOutlivesANode(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, view.Bundles, 1)
 	owner := c.Node(view.Bundles[0].Owner)
+	survivor := c.Nodes[slices.IndexFunc(c.Nodes, func(n *nodeproc.Node) bool { return n != owner })]
+	require.NoError(t, survivor.AwaitSafeToStop(t.Context(), owner))
 	require.NoError(t, owner.Kill())
-	s = via(t, c.Nodes[slices.IndexFunc(c.Nodes, (*nodeproc.Node).Running)])
+	s = via(t, survivor)
 	s.requireWhole(orders, messages)
 	var fetched float64
 	for _, n := range c.Nodes {
@@ -60,10 +62,7 @@ func TestATopicLargerThanAnyNodesShareOutlivesANode(t *testing.T) {
 	}
 	require.GreaterOrEqual(t, fetched, float64(size), "the keepers had a copy of their own")
 
-	await(t, "the dead node is removed", func() bool {
-		status, _ := s.Call(http.MethodDelete, "/api/v1/cluster/nodes/"+owner.Name(), nil)
-		return status < http.StatusMultipleChoices
-	})
+	require.NoError(t, survivor.Remove(t.Context(), owner))
 	await(t, "the dead node's part is on the others", func() bool {
 		var held int64
 		for _, share := range s.shares() {

@@ -74,7 +74,7 @@ func TestBackupsUnderLoadRestoreExactBalances(t *testing.T) {
 		}
 		saveDuring(func() { spread(t, c, 1) })
 		saveDuring(func() {
-			change(t, c.Nodes[0], settled(t, c.Nodes[0])[0], "split?splitAlgorithmName=range_equally_divide")
+			require.NoError(t, c.Nodes[0].Split(t.Context(), settled(t, c.Nodes[0])[0]))
 		})
 		await(t, "backup with archived objects", func() error {
 			if saveDuring(func() {}); backups[len(backups)-1].objects(t) == 0 {
@@ -128,9 +128,7 @@ func TestANodeThatDiesInACutHoldsNothingUpAndLeavesNoBackup(t *testing.T) {
 	}
 	lap()
 	spread(t, c, 0)
-	await(t, "leave to stop", func() error {
-		return geminga(t.Context(), "cluster", "safe-to-stop", victim.Name(), "--admin-url", survivor.AdminURL())
-	})
+	require.NoError(t, survivor.AwaitSafeToStop(t.Context(), victim))
 
 	require.NoError(t, c.CrashAt("cut held"))
 	file := filepath.Join(dir, "backup")

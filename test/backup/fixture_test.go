@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,25 +70,12 @@ func settled(t *testing.T, n *nodeproc.Node) (bundles []admin.BundleView) {
 	return bundles
 }
 
-// change makes a call until it has succeeded.
-func change(t *testing.T, n *nodeproc.Node, b admin.BundleView, action string) {
-	t.Helper()
-	await(t, action, func() error {
-		status, answer := via(t, n).Call(http.MethodPut, "/admin/v2/namespaces/"+b.Namespace+"/"+b.Range+"/"+action, nil)
-		// A split that outlasted its call has done away with the bundle.
-		if status != http.StatusNoContent && status != http.StatusNotFound {
-			return fmt.Errorf("%d: %s", status, answer)
-		}
-		return nil
-	})
-}
-
 // spread deals the bundles out to the nodes.
 func spread(t *testing.T, c *nodeproc.Cluster, shift int) {
 	t.Helper()
 	for i, b := range settled(t, c.Nodes[0]) {
 		if to := c.Nodes[(i+shift)%len(c.Nodes)]; to.Name() != b.Owner {
-			change(t, to, b, "unload?destinationBroker="+to.Name())
+			require.NoError(t, to.Move(t.Context(), b, to))
 		}
 	}
 }

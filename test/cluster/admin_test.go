@@ -48,6 +48,7 @@ func TestAdminCommandsWorkThroughAnyNodeAndOutliveTheOwner(t *testing.T) {
 
 	for _, b := range f.settled() {
 		if b.Namespace == namespace {
+			f.awaitSafeToStop(f.Node(b.Owner))
 			f.kill(f.Node(b.Owner))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/admin"
+	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
 // The other tests let the cluster recover from each failure. Here failures, moves
@@ -50,9 +51,9 @@ func TestOverlappingFailures(t *testing.T) {
 func (f fixture) anyOperation(view admin.ClusterView, random *rand.Rand) string {
 	b := view.Bundles[random.IntN(len(view.Bundles))]
 	if random.IntN(3) == 0 {
-		return splitPath(b)
+		return nodeproc.SplitPath(b)
 	}
-	return movePath(b, f.Nodes[random.IntN(len(f.Nodes))])
+	return nodeproc.MovePath(b, f.Nodes[random.IntN(len(f.Nodes))])
 }
 
 // disturb kills or pauses one or two nodes for a moment.

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
@@ -77,8 +79,15 @@ func TestDevRunsAClusterThatTheCommandsLookAfter(t *testing.T) {
 	}
 	says := func(want string, args ...string) {
 		t.Helper()
-		out, err := cluster(args...)
-		f.must(err)
+		var out string
+		// A drain can move the catalog, which the next command needs.
+		f.await("an answer to "+args[0], func() (err error) {
+			out, err = cluster(args...)
+			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != int(cli.Unavailable) {
+				f.must(err)
+			}
+			return err
+		})
 		require.Contains(t, out, want)
 	}
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,16 +29,6 @@ func (f fixture) damageLogs(n *nodeproc.Node, pattern string) {
 	}
 }
 
-func (f fixture) awaitLogLine(n *nodeproc.Node, words string) {
-	f.t.Helper()
-	f.await(words, func() error {
-		if !strings.Contains(n.Log(), words) {
-			return errors.New("its log does not say so")
-		}
-		return nil
-	})
-}
-
 // Left to itself, JetStream would cut the damaged log short, and the two would
 // then elect a leader that lacks all that was confirmed in the absence of one.
 func TestADamagedReplicaDoesNotVoteForOneThatIsBehind(t *testing.T) {
@@ -57,7 +46,7 @@ func TestADamagedReplicaDoesNotVoteForOneThatIsBehind(t *testing.T) {
 	var starts errgroup.Group
 	starts.Go(func() error { return damaged.Restart(t.Context()) })
 	starts.Go(func() error { return behind.Restart(t.Context()) })
-	f.awaitLogLine(damaged, "waiting until the others can do without this node's replicas")
+	f.awaitLogged(damaged, "waiting until the others can do without this node's replicas")
 	f.must(errors.Join(sound.Restart(t.Context()), starts.Wait()))
 
 	f.awaitSafeToStop(sound)

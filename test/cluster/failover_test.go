@@ -36,6 +36,7 @@ func TestAnOwnerThatWakesAfter20SecondsUndoesNothing(t *testing.T) {
 	l := f.load(2)
 	bundle := f.settled()[0]
 	owner := f.Node(bundle.Owner)
+	f.awaitSafeToStop(owner)
 	f.must(owner.Pause())
 	wake := time.After(20 * time.Second)
 	l.resumes()

@@ -134,23 +134,20 @@ func (f fixture) settled() []admin.BundleView {
 
 func (f fixture) awaitSafeToStop(n *nodeproc.Node) {
 	f.t.Helper()
-	f.await("leave to stop "+n.Name(), func() error {
-		return call(f.t.Context(), f.other(n), http.MethodGet, "/api/v1/cluster/nodes/"+n.Name()+"/safe-to-stop")
-	})
-}
-
-func movePath(b admin.BundleView, to *nodeproc.Node) string {
-	return namespacePath + "/" + b.Range + "/unload?destinationBroker=" + to.Name()
-}
-
-func splitPath(b admin.BundleView) string {
-	return namespacePath + "/" + b.Range + "/split?splitAlgorithmName=range_equally_divide"
+	f.say("await leave to stop %s", n.Name())
+	f.must(f.other(n).AwaitSafeToStop(f.t.Context(), n))
 }
 
 func (f fixture) move(b admin.BundleView, to *nodeproc.Node) {
 	f.t.Helper()
 	f.say("move %s to %s", b.Range, to.Name())
-	f.must(call(f.t.Context(), f.other(), http.MethodPut, movePath(b, to)))
+	f.must(f.other().Move(f.t.Context(), b, to))
+}
+
+func (f fixture) split(b admin.BundleView) {
+	f.t.Helper()
+	f.say("split %s", b.Range)
+	f.must(f.other().Split(f.t.Context(), b))
 }
 
 // call returns an error unless the node answers with success.

@@ -56,7 +56,7 @@ func TestACrashAtEachStepOfAMove(t *testing.T) {
 	l := f.load(3)
 	for _, step := range []string{"bundle moves", "bundle vacated", "tenure ended", "claim due", "bundle claimed"} {
 		b := f.settled()[0]
-		l.interrupt(movePath(b, f.other(f.Node(b.Owner))), step)
+		l.interrupt(nodeproc.MovePath(b, f.other(f.Node(b.Owner))), step)
 	}
 	l.audit()
 }
@@ -70,7 +70,7 @@ func TestACrashAtEachStepOfACopy(t *testing.T) {
 	for _, step := range []string{"keeper listed", "page given", "copy begun", "page copied", "copy adopted"} {
 		b := f.settled()[0]
 		joiner := f.Nodes[slices.IndexFunc(f.Nodes, func(n *nodeproc.Node) bool { return !slices.Contains(b.Keepers, n.Name()) })]
-		l.interrupt(movePath(b, joiner), step)
+		l.interrupt(nodeproc.MovePath(b, joiner), step)
 		f.move(b, joiner)
 		l.resumes()
 	}
@@ -98,7 +98,7 @@ func TestACrashAtEachStepOfASplit(t *testing.T) {
 	l := f.load(6)
 	for _, step := range []string{"log created", "bundle is split", "bundle vacated", "tenure ended", "seal seen", "log retired"} {
 		bundles := f.settled()
-		l.interrupt(splitPath(bundles[0]), step)
+		l.interrupt(nodeproc.SplitPath(bundles[0]), step)
 		f.awaitBundles(len(bundles) + 1)
 	}
 	l.audit()

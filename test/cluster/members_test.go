@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 
@@ -65,9 +64,9 @@ func TestGrowToFiveNodesAndShrinkToThree(t *testing.T) {
 }
 
 func (f fixture) retire(n *nodeproc.Node) {
-	path := "/api/v1/cluster/nodes/" + n.Name()
-	f.must(call(f.t.Context(), f.other(n), http.MethodPut, path+"/drain"))
-	f.await("removal of "+n.Name(), func() error { return call(f.t.Context(), f.other(n), http.MethodDelete, path) })
+	f.say("retire %s", n.Name())
+	f.must(f.other(n).Drain(f.t.Context(), n))
+	f.must(f.other(n).Remove(f.t.Context(), n))
 	f.must(n.Stop())
 }
 
@@ -103,9 +102,7 @@ func TestADeadNodeIsRemovedAndItsCopiesAreMadeAgain(t *testing.T) {
 	f.awaitSafeToStop(dead)
 	f.kill(dead)
 	f.add()
-	f.await("removal", func() error {
-		return call(t.Context(), f.other(), http.MethodDelete, "/api/v1/cluster/nodes/"+dead.Name())
-	})
+	f.must(f.other().Remove(t.Context(), dead))
 	f.settled()
 	require.ErrorContains(t, dead.Restart(t.Context()), "has been removed")
 	second := f.other()

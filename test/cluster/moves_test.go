@@ -52,7 +52,7 @@ func TestBundlesAreSplitByHandAndForTheirLoad(t *testing.T) {
 	t.Parallel()
 	f := found(t, 1, nodeproc.Settings{"cluster.split.topics": 2})
 	l := f.load(8)
-	f.must(call(t.Context(), f.other(), "PUT", splitPath(f.settled()[0])))
+	f.split(f.settled()[0])
 	l.resumes()
 	f.awaitBundles(3)
 	owner := f.Node(f.settled()[0].Owner)

@@ -75,6 +75,7 @@ func TestAnyNodeShowsMovesFailoversAndTheLossOfQuorum(t *testing.T) {
 	require.Regexp(t, `INFO.*bundle moves.*`+b.Range+`.*`+second.Name()+`.*an operator has asked for it`, first.Log())
 	require.Regexp(t, `INFO.*bundle claimed.*`+b.Range+`.*its owner has handed it over`, second.Log())
 
+	f.awaitSafeToStop(second)
 	f.kill(second)
 	l.resumes()
 	f.awaitView("a new owner", func(view admin.ClusterView) bool {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/policy"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
@@ -168,7 +169,7 @@ func TestAResourceGroupIsSharedAcrossNodes(t *testing.T) {
 		name := fmt.Sprint("public/part", i)
 		f.first().Do(http.MethodPut, "/admin/v2/namespaces/"+name, map[string]any{"bundles": map[string]int{"numBundles": 1}, "resource_group_name": "slow"})
 		producers = append(producers, f.policedProducer("persistent://"+name+"/t"))
-		f.first().Do(http.MethodPut, "/admin/v2/namespaces/"+name+"/0x00000000_0xffffffff/unload?destinationBroker="+n.Name(), nil)
+		f.move(admin.BundleView{Namespace: name, Range: "0x00000000_0xffffffff"}, n)
 		f.sendAll(producers[i], 1, 10)
 	}
 	var sending sync.WaitGroup

@@ -113,7 +113,7 @@ func TestKeyedStateStaysExactThroughMovesSplitsGrowthAndAKill(t *testing.T) {
 	}
 	round(moveAll)
 	round(func() { f.via(f.other()).Do(http.MethodPost, ticksPath+"/partitions", 5) })
-	round(func() { f.must(call(ctx, f.other(), http.MethodPut, splitPath(f.settled()[0]))) })
+	round(func() { f.split(f.settled()[0]) })
 	round(moveAll)
 	victim := f.Node(f.settled()[0].Owner)
 	f.awaitSafeToStop(victim)

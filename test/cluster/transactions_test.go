@@ -70,8 +70,7 @@ func (b *bank) spread(shift int) {
 	require.Len(b.t, bundles, len(b.Nodes))
 	for i, bundle := range bundles {
 		if to := b.Nodes[(i+shift)%len(b.Nodes)]; to.Name() != bundle.Owner {
-			path := strings.Replace(movePath(bundle, to), namespace, bundle.Namespace, 1)
-			b.await("a move", func() error { return call(b.t.Context(), to, http.MethodPut, path) })
+			b.must(to.Move(b.t.Context(), bundle, to))
 		}
 	}
 }

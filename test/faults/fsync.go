@@ -30,18 +30,16 @@ const (
 
 // proveSyncs makes one request at a time, and then looks for each in the nodes' system calls.
 func (s *stage) proveSyncs() {
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
-	defer cancel()
-	c := s.newTracedClient(ctx)
+	c := s.newTracedClient()
 	defer c.client.Close()
-	c.round() // This has every bundle's log born.
+	c.round(s.ctx) // This has every bundle's log born.
 	var traces []func() []call
 	for _, n := range s.Nodes {
 		traces = append(traces, s.trace(n))
 	}
 	c.requests = nil
 	for range syncRounds {
-		c.round()
+		c.round(s.ctx)
 	}
 
 	synced := make([]int, len(c.requests))
@@ -96,7 +94,6 @@ func (s *stage) trace(n *nodeproc.Node) func() []call {
 }
 
 type tracedClient struct {
-	ctx      context.Context
 	admin    *rest.Client
 	client   pulsar.Client
 	producer pulsar.Producer
@@ -104,8 +101,8 @@ type tracedClient struct {
 	requests []request
 }
 
-func (s *stage) newTracedClient(ctx context.Context) *tracedClient {
-	c := &tracedClient{ctx: ctx, admin: rest.New(s.Nodes[0].AdminURL(), "")}
+func (s *stage) newTracedClient() *tracedClient {
+	c := &tracedClient{admin: rest.New(s.Nodes[0].AdminURL(), "")}
 	var err error
 	c.client, err = pulsar.NewClient(pulsar.ClientOptions{URL: s.URL(), EnableTransaction: true, Logger: log.DefaultNopLogger()})
 	must(err)
@@ -126,32 +123,34 @@ func (c *tracedClient) ask(kind, marker string, do func() error) {
 	c.requests = append(c.requests, request{kind, marker, asked, time.Now()})
 }
 
-func (c *tracedClient) send(kind string, x pulsar.Transaction) {
+func (c *tracedClient) send(ctx context.Context, kind string, x pulsar.Transaction) {
 	marker := rand.Text()
 	c.ask(kind, marker, func() error {
-		_, err := c.producer.Send(c.ctx, &pulsar.ProducerMessage{Payload: []byte(marker), Transaction: x})
+		_, err := c.producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte(marker), Transaction: x})
 		return err
 	})
 }
 
-func (c *tracedClient) call(kind, path string) {
+func (c *tracedClient) call(ctx context.Context, kind, path string) {
 	marker := rand.Text()
-	c.ask(kind, marker, func() error { return c.admin.Call(c.ctx, http.MethodPut, path+marker, nil, nil) })
+	c.ask(kind, marker, func() error { return c.admin.Call(ctx, http.MethodPut, path+marker, nil, nil) })
 }
 
-func (c *tracedClient) round() {
-	c.send("send", nil)
-	msg, err := c.consumer.Receive(c.ctx)
+func (c *tracedClient) round(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	c.send(ctx, "send", nil)
+	msg, err := c.consumer.Receive(ctx)
 	must(err)
 	c.ask("ack", "", func() error { return c.consumer.Ack(msg) })
 
 	x, err := c.client.NewTransaction(patience)
 	must(err)
-	c.send("send in a transaction", x)
-	c.ask("commit", "", func() error { return x.Commit(c.ctx) })
-	_, err = c.consumer.Receive(c.ctx)
+	c.send(ctx, "send in a transaction", x)
+	c.ask("commit", "", func() error { return x.Commit(ctx) })
+	_, err = c.consumer.Receive(ctx)
 	must(err)
 
-	c.call("admin call to the catalog", "/admin/v2/namespaces/public/")
-	c.call("admin call to a topic", "/admin/v2/persistent/public/default/traced/subscription/")
+	c.call(ctx, "admin call to the catalog", "/admin/v2/namespaces/public/")
+	c.call(ctx, "admin call to a topic", "/admin/v2/persistent/public/default/traced/subscription/")
 }

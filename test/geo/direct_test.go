@@ -3,9 +3,6 @@
 package geo
 
 import (
-	"fmt"
-	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,17 +23,13 @@ func TestAReplicatorFollowsTheOwnerAtASiteThatDoesNotRelay(t *testing.T) {
 	type stats struct {
 		Replication map[string]struct{ OutboundConnection string }
 	}
-	bundle := strings.Trim(string(west.Do("GET", "/lookup/v2/topic/persistent/public/default/orders/bundle", nil)), `"`)
 	// East was told only of the links, so it has an owner's address from a lookup. A move
 	// that overtakes the lookup leaves it at the last owner, which passes its sends on.
 	reached := map[*nodeproc.Node]bool{}
 	for move := 0; len(reached) < len(west.nodes); move++ {
 		require.Less(t, move, 30, "the replicator does not follow")
 		n := west.nodes[move%len(west.nodes)]
-		await(t, "the bundle moves", func() bool {
-			status, _ := west.Call("PUT", fmt.Sprintf("%s/%s/unload?destinationBroker=%s", namespacePath, bundle, n.Name()), nil)
-			return status == http.StatusNoContent
-		})
+		west.move(n)
 		await(t, "copies come in", func() bool { return west.replication(east).In > 0 })
 		advance(t, w)
 		if "pulsar://"+rig.Get[stats](east.Clients, topicPath+"/stats").Replication["west"].OutboundConnection == n.URL() {

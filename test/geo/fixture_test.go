@@ -14,6 +14,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
 )
@@ -72,6 +73,13 @@ func mesh(t testing.TB, sites ...*site) {
 		s.Do("POST", namespacePath+"/replication", all)
 		s.Do("PUT", topicPath, nil)
 	}
+}
+
+// move brings the topic's bundle to one of the site's nodes.
+func (s *site) move(to *nodeproc.Node) {
+	s.T.Helper()
+	bundle := strings.Trim(string(s.Do("GET", "/lookup/v2/topic/persistent/public/default/orders/bundle", nil)), `"`)
+	require.NoError(s.T, s.nodes[0].Move(s.T.Context(), admin.BundleView{Namespace: "public/default", Range: bundle}, to))
 }
 
 // toward acts on the links to another site.

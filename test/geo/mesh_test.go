@@ -5,9 +5,7 @@ package geo
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -67,18 +65,15 @@ func TestReplicationGoesOnThroughAMoveAndTheDeathOfAnOwner(t *testing.T) {
 	east.toward(west, deafen)
 	west.toward(east, deafen)
 	advance(t, writers...)
-	bundle := strings.Trim(string(east.Do("GET", "/lookup/v2/topic/persistent/public/default/orders/bundle", nil)), `"`)
 	for _, n := range east.nodes[1:] {
-		await(t, "the bundle moves", func() bool {
-			status, _ := east.Call("PUT", fmt.Sprintf("%s/%s/unload?destinationBroker=%s", namespacePath, bundle, n.Name()), nil)
-			return status == http.StatusNoContent
-		})
+		east.move(n)
 		for _, act := range []func(*link){(*link).cut, (*link).heal} {
 			east.toward(west, act)
 			west.toward(east, act)
 		}
 		advance(t, writers...)
 	}
+	require.NoError(t, east.nodes[0].AwaitSafeToStop(t.Context(), east.nodes[2]))
 	require.NoError(t, east.nodes[2].Kill())
 	advance(t, writers...)
 

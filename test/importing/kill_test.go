@@ -95,6 +95,7 @@ func TestKillsOfTheImportAndOfANodeLoseAndDoubleNothing(t *testing.T) {
 		t.Logf("killed at %d entries", stored(to))
 	}
 
+	require.NoError(t, cluster.Nodes[0].AwaitSafeToStop(t.Context(), cluster.Nodes[1]))
 	run := start()
 	require.NoError(t, cluster.Nodes[1].Kill())
 	require.NoError(t, source.Kill())

@@ -65,7 +65,7 @@ func (c *Cluster) Prepare(own Settings) (*Node, error) {
 	name := fmt.Sprintf("n%d", len(c.Nodes)+1)
 	n := &Node{
 		binary: c.binary, dir: filepath.Join(c.dir, name),
-		address: address{"pulsar://" + loopback(port), "http://" + loopback(port+1), port, port + 1},
+		address: address{"pulsar://" + loopback(port), "http://" + loopback(port+1)},
 	}
 	n.Set(Settings{
 		"node.name": name, "listen.pulsar": port, "listen.http": port + 1,

@@ -9,7 +9,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/geminga-mq/geminga/internal/admin"
 )
@@ -41,8 +44,8 @@ func (n *Node) PeerAddress() string {
 func (n *Node) Relocate(host string, prefix ...string) {
 	n.Set(Settings{"listen.host": host, "listen.allow_unauthenticated": true})
 	n.prefix = prefix
-	n.address.url = fmt.Sprint("pulsar://", host, ":", n.address.pulsarPort)
-	n.address.adminURL = fmt.Sprint("http://", host, ":", n.address.httpPort)
+	n.address.url = fmt.Sprint("pulsar://", host, ":", n.settings["listen.pulsar"])
+	n.address.adminURL = fmt.Sprint("http://", host, ":", n.settings["listen.http"])
 }
 
 // ConfigFile returns the file that has the settings of the node's last start.
@@ -54,8 +57,30 @@ func (n *Node) Running() bool { return n.process != nil }
 // PID returns the id of the running node's process.
 func (n *Node) PID() int { return n.process.cmd.Process.Pid }
 
-// Pause is SIGSTOP.
-func (n *Node) Pause() error { return n.signal(syscall.SIGSTOP) }
+// Pause is SIGSTOP. On Linux it returns once that has taken hold: the thread that gets the
+// signal may be in an fsync, and the others work on until it is back.
+func (n *Node) Pause() error {
+	if err := n.signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(stopTimeout); anyThreadRuns(n.PID()); time.Sleep(pollInterval) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("pause the node: still running %v after SIGSTOP", stopTimeout)
+		}
+	}
+	return nil
+}
+
+// awake matches the states of a thread that is neither stopped nor dead.
+var awake = regexp.MustCompile(`(?m)^State:\s+[RSD]`)
+
+func anyThreadRuns(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid)) // The pattern is sound.
+	return slices.ContainsFunc(threads, func(path string) bool {
+		status, _ := os.ReadFile(path) // The thread may have ended.
+		return awake.Match(status)
+	})
+}
 
 // Resume is SIGCONT.
 func (n *Node) Resume() error { return n.signal(syscall.SIGCONT) }
@@ -78,6 +103,9 @@ func (n *Node) Wipe() error {
 	}
 	return err
 }
+
+// Ready reports whether the node answers /readyz with success. It may be called from any goroutine.
+func (n *Node) Ready(ctx context.Context) bool { return serves(ctx, n.AdminURL()) }
 
 // Status returns the cluster as the node sees it. It may be called from any goroutine.
 func (n *Node) Status(ctx context.Context) (view admin.ClusterView, err error) {

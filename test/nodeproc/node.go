@@ -12,8 +12,9 @@ import (
 	"time"
 )
 
-// stopTimeout is how long a node has to exit after SIGTERM.
-const stopTimeout = 30 * time.Second
+// stopTimeout is how long a node has to exit after SIGTERM. It outlasts the node's own
+// waits for heirs and for clients, which come to 40 s.
+const stopTimeout = time.Minute
 
 // A Node is a directory, a pair of ports, and at most one process that serves
 // from them. Its methods are for one goroutine at a time, except that URL,
@@ -39,14 +40,17 @@ type process struct {
 // caller ends it with [Node.Stop] or [Node.Kill]. The context bounds only the
 // start.
 func Start(ctx context.Context, binary, dir string, settings Settings) (*Node, error) {
+	// A port that the system chose could be given to another while the node is down.
+	port, err := FreePorts(2)
+	if err != nil {
+		return nil, err
+	}
 	n := &Node{binary: binary, dir: dir}
-	n.settings = settings.withDefaults(n.DataDir())
-
-	var err error
+	n.Set(Settings{"listen.pulsar": port, "listen.http": port + 1})
+	n.Set(settings)
 	if n.address, err = n.launch(ctx); err != nil {
 		return nil, err
 	}
-	n.settings["listen.pulsar"], n.settings["listen.http"] = n.address.pulsarPort, n.address.httpPort
 	return n, nil
 }
 

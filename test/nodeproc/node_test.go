@@ -15,9 +15,9 @@ func TestRestartKeepsTheAddressAndTheLog(t *testing.T) {
 
 	for _, end := range []func() error{n.Kill, n.Stop} {
 		require.NoError(t, end())
-		require.False(t, serves(t.Context(), n.AdminURL()))
+		require.False(t, n.Ready(t.Context()))
 		require.NoError(t, n.Restart(t.Context()))
-		require.True(t, serves(t.Context(), n.AdminURL()))
+		require.True(t, n.Ready(t.Context()))
 	}
 	require.Equal(t, 3, strings.Count(n.Log(), `"msg":"ready"`))
 }

@@ -5,22 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	startTimeout = time.Minute
+	// startTimeout outlasts a node's own waits: 20 s for the others' word on its logs, and a
+	// minute for replicas that it has emptied.
+	startTimeout = 3 * time.Minute
 	pollInterval = 5 * time.Millisecond
 )
 
 // An address is where a node listens.
-type address struct {
-	url, adminURL        string
-	pulsarPort, httpPort int
-}
+type address struct{ url, adminURL string }
 
 // awaitReady takes the address from p's own log before it asks /readyz, so
 // that another server on the same port cannot answer for a node that failed.
@@ -49,23 +46,11 @@ func announced(log string) (address, bool) {
 			URL      string `json:"url"`
 			AdminURL string `json:"admin_url"`
 		}
-		if json.Unmarshal([]byte(line), &record) != nil || record.Msg != "ready" {
-			continue
+		if json.Unmarshal([]byte(line), &record) == nil && record.Msg == "ready" {
+			return address{record.URL, record.AdminURL}, true
 		}
-		pulsarPort, pulsarOK := port(record.URL)
-		httpPort, httpOK := port(record.AdminURL)
-		return address{record.URL, record.AdminURL, pulsarPort, httpPort}, pulsarOK && httpOK
 	}
 	return address{}, false
-}
-
-func port(rawURL string) (int, bool) {
-	u, err := url.Parse(rawURL)
-	if err != nil {
-		return 0, false
-	}
-	number, err := strconv.Atoi(u.Port())
-	return number, err == nil
 }
 
 func serves(ctx context.Context, adminURL string) bool {

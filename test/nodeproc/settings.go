@@ -20,8 +20,6 @@ func (s Settings) withDefaults(dataDir string) Settings {
 	all := Settings{
 		"node.min_free_disk": 0,
 		"listen.host":        "127.0.0.1",
-		"listen.pulsar":      0,
-		"listen.http":        0,
 	}
 	maps.Copy(all, s)
 	all["node.data_dir"] = dataDir

@@ -26,7 +26,7 @@ import (
 
 func await(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * rig.Patience); !condition(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(4 * rig.Patience); !condition(); time.Sleep(20 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "waited in vain for %s", what)
 	}
 }

@@ -5,8 +5,8 @@ package security
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
@@ -64,25 +64,19 @@ func (y *tally) audit(t *testing.T) {
 }
 
 func TestADiskThatFillsRefusesSendsUntilThereIsRoom(t *testing.T) {
-	dir := t.TempDir()
-	var disk syscall.Statfs_t
-	require.NoError(t, syscall.Statfs(dir, &disk))
-	free := int64(disk.Bavail) * disk.Bsize
-	margin := min(free/4, 2<<30) // Others use the disk too.
-	n := nodeproc.StartForTest(t, nodeproc.Settings{"node.min_free_disk": strconv.FormatInt((free-margin)>>10, 10) + "KiB"})
-	y := newTally(t, n)
-	y.sendMore(t)
+	withOwnMounts(t, func() {
+		n := startOnSmallDisk(t, nodeproc.Settings{"node.memory": "64MiB", "node.min_free_disk": fmt.Sprint(smallDisk/2, "MiB")})
+		y := newTally(t, n)
+		y.sendMore(t)
 
-	ballast, err := os.Create(filepath.Join(dir, "ballast"))
-	require.NoError(t, err)
-	defer ballast.Close()
-	require.NoError(t, syscall.Fallocate(int(ballast.Fd()), 0, 0, 2*margin))
-	await(t, "a refusal", func() bool { return errors.Is(y.send(), pulsar.ErrProducerBlockedQuotaExceeded) })
-	y.audit(t)
+		require.NoError(t, os.WriteFile(ballastOf(n), make([]byte, smallDisk/2*mebibyte), 0o600))
+		await(t, "a refusal", func() bool { return errors.Is(y.send(), pulsar.ErrProducerBlockedQuotaExceeded) })
+		y.audit(t)
 
-	require.NoError(t, ballast.Truncate(0))
-	y.sendMore(t)
-	y.audit(t)
+		require.NoError(t, os.Remove(ballastOf(n)))
+		y.sendMore(t)
+		y.audit(t)
+	})
 }
 
 // A limit of zero on the size of its files fails a node's writes as a disk with no room does.

@@ -17,12 +17,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/test/nodeproc"
-	"github.com/geminga-mq/geminga/test/rig"
 	"github.com/geminga-mq/geminga/test/sandbox"
 )
 
-// mountsVariable is set for a test process that has a mount namespace of its own.
-const mountsVariable = "SECURITY_TEST_OWN_MOUNTS"
+const (
+	// mountsVariable is set for a test process that has a mount namespace of its own.
+	mountsVariable = "SECURITY_TEST_OWN_MOUNTS"
+	smallDisk      = 192 // MiB
+)
 
 var (
 	journalWaits   = regexp.MustCompile(`the disk is full: writes wait`)
@@ -52,8 +54,16 @@ func withOwnMounts(t *testing.T, test func()) {
 
 // mountSmallDisk gives a node that is not running an empty file system for its data.
 func mountSmallDisk(t *testing.T, n *nodeproc.Node) {
-	require.NoError(t, sandbox.MountDisk(n.DataDir(), 192))
+	require.NoError(t, sandbox.MountDisk(n.DataDir(), smallDisk))
 	t.Cleanup(func() { require.NoError(t, sandbox.UnmountDisk(n.DataDir())) })
+}
+
+func startOnSmallDisk(t *testing.T, settings nodeproc.Settings) *nodeproc.Node {
+	n := nodeproc.StartForTest(t, settings)
+	require.NoError(t, n.Stop())
+	mountSmallDisk(t, n)
+	require.NoError(t, n.Restart(t.Context()))
+	return n
 }
 
 func ballastOf(n *nodeproc.Node) string { return filepath.Join(n.DataDir(), "ballast") }
@@ -89,21 +99,24 @@ func giveRoom(t *testing.T, nodes ...*nodeproc.Node) {
 	for _, n := range nodes {
 		require.NoError(t, os.Remove(ballastOf(n)))
 	}
-	for _, n := range nodes {
-		await(t, n.Name()+" to be ready", func() bool {
-			status, _ := rig.Request(t, &http.Transport{}, http.MethodGet, n.AdminURL()+"/readyz", "", nil)
+	await(t, "the nodes to be ready", func() bool {
+		resumed := true
+		for _, n := range nodes {
+			// JetStream deadlocks if the disk fills in the middle of a purge. The node then asks to be started again.
+			if exit, ended := n.Exited(); ended {
+				require.Contains(t, exit.Log, "the embedded NATS server has failed, and has not stopped")
+				require.NoError(t, n.Spawn())
+			}
 			log := n.Log()
-			return status == http.StatusOK && len(journalWaits.FindAllString(log, -1)) == len(journalGoesOn.FindAllString(log, -1))
-		})
-	}
+			resumed = resumed && n.Ready(t.Context()) && len(journalWaits.FindAllString(log, -1)) == len(journalGoesOn.FindAllString(log, -1))
+		}
+		return resumed
+	})
 }
 
 func TestANodeResumesAfterAnotherWriterHasFilledItsDisk(t *testing.T) {
 	withOwnMounts(t, func() {
-		n := nodeproc.StartForTest(t, cramped)
-		require.NoError(t, n.Stop())
-		mountSmallDisk(t, n)
-		require.NoError(t, n.Restart(t.Context()))
+		n := startOnSmallDisk(t, cramped)
 		y := newTally(t, n)
 		y.sendMore(t)
 

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/pki"
 	"github.com/geminga-mq/geminga/test/rig"
@@ -27,7 +28,8 @@ func TestARotationFailsNoSendAndShutsOutTheOldSecret(t *testing.T) {
 	y := newTally(t, c.Nodes[0])
 	y.producer = y.Producer(pulsar.ProducerOptions{Topic: "money", SendTimeout: rig.Patience})
 	// The sends cross both kinds of link.
-	y.Do("PUT", "/admin/v2/namespaces/public/default/"+bundleOf(t, y)+"/unload?destinationBroker=n2", nil)
+	bundle := y.Do(http.MethodGet, "/lookup/v2/topic/persistent/public/default/money/bundle", nil)
+	require.NoError(t, c.Nodes[0].Move(t.Context(), admin.BundleView{Namespace: "public/default", Range: string(bundle)}, c.Nodes[1]))
 	var longest time.Duration
 	sendUntil := func(what string, done func() bool) {
 		await(t, what, func() bool {
@@ -51,10 +53,7 @@ func TestARotationFailsNoSendAndShutsOutTheOldSecret(t *testing.T) {
 			}
 		}
 	}
-	ready := func(n *nodeproc.Node) bool {
-		status, _ := rig.Request(t, &http.Transport{}, http.MethodGet, n.AdminURL()+"/readyz", "", nil)
-		return status == http.StatusOK
-	}
+	ready := func(n *nodeproc.Node) bool { return n.Ready(t.Context()) }
 
 	rotate(first, second, c.Nodes...)
 	sendUntil("all to be ready", func() bool { return ready(c.Nodes[0]) && ready(c.Nodes[1]) && ready(c.Nodes[2]) })
@@ -66,10 +65,4 @@ func TestARotationFailsNoSendAndShutsOutTheOldSecret(t *testing.T) {
 	for _, n := range c.Nodes {
 		require.NotContains(t, n.Log(), "started again", "no server had to be restarted")
 	}
-}
-
-func bundleOf(t *testing.T, y *tally) string {
-	status, bundle := rig.Request(t, &http.Transport{}, http.MethodGet, y.AdminURL+"/lookup/v2/topic/persistent/public/default/money/bundle", "", nil)
-	require.Equal(t, http.StatusOK, status, bundle)
-	return bundle
 }

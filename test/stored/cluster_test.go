@@ -5,10 +5,13 @@ package stored
 import (
 	"os"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/geminga-mq/geminga/internal/admin"
+	"github.com/geminga-mq/geminga/internal/archive"
 	"github.com/geminga-mq/geminga/test/nodeproc"
 	"github.com/geminga-mq/geminga/test/rig"
 )
@@ -41,8 +44,12 @@ func checkCluster(t *testing.T, fixture string) {
 	// One half is served from a copy that had to catch up, and the other from one that was whole.
 	s := site{Clients: clientsOf(t, c.Nodes[0])}
 	for half, owner := range map[string]string{lowerHalf: laggard, upperHalf: "n1"} {
-		s.put(namespacePath(kept)+"/"+half+"/unload?destinationBroker="+owner, nil)
+		require.NoError(t, c.Nodes[0].Move(t.Context(), admin.BundleView{Namespace: kept, Range: half}, c.Node(owner)))
 	}
+	// A node is ready before its shelves have elected their leaders, and adopting the archive needs them all.
+	s.await("every shelf answers", func() bool {
+		return !slices.ContainsFunc(rig.Get[archive.Status](s.Clients, "/api/v1/archive").Problems, func(p archive.Problem) bool { return p.Operation == "count" })
+	})
 	checkAll(t, s.Clients, dir)
 
 	// A node that could not read its own data would have been healed from the others.
