@@ -73,7 +73,7 @@ func (m *Member) join(ctx context.Context, fail context.CancelCauseFunc) error {
 	if err := m.resume(); err != nil {
 		return err
 	}
-	if err := m.judgeOthers(); err != nil {
+	if err := m.keepVetting(); err != nil {
 		return err
 	}
 	if m.emptied {

@@ -19,6 +19,23 @@ const (
 	acceptFile = "accept-damage"
 )
 
+// replaceJournal sets a damaged journal aside, and opens an empty one.
+func replaceJournal(opts Options, damage *DamageError) (engine, error) {
+	path, err := setAside(opts.FS, opts.Dir)
+	if err != nil {
+		return engine{}, fmt.Errorf("%w, and cannot be set aside: %w", damage, err)
+	}
+	if path != "" {
+		opts.Log.Error("the journal is set aside: this node takes new copies from the others", "cause", damage, "kept_in", path)
+	}
+	e, err := openEngine(opts, priorNone)
+	if err != nil {
+		// The next attempt would set its remains aside too, and so use up the places.
+		return engine{}, errors.Join(err, opts.FS.RemoveAll(opts.FS.PathJoin(opts.Dir, journalDir)))
+	}
+	return e, nil
+}
+
 // setAside leaves a directory with no journal, which counts as damaged until it has a new one.
 func setAside(fsys vfs.FS, dir string) (path string, err error) {
 	journal, aside := fsys.PathJoin(dir, journalDir), fsys.PathJoin(dir, asideDir)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 )
 
@@ -66,6 +67,26 @@ func TestOnlySoManyJournalsAreSetAside(t *testing.T) {
 	}
 
 	requireRefused(t, opts, fmt.Sprintf("a table is damaged.*holds %d damaged journals already; replace the disk", maxAside))
+}
+
+func TestFailingToMakeANewJournalUsesUpNoPlace(t *testing.T) {
+	image, _ := images(t)
+	disk := image.disk(t)
+	opts := replicated(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if path.Base(op.Path) == checksumsFile {
+			return errorfs.ErrInjected
+		}
+		return nil
+	})))
+	opts.Damage = &DamageError{File: "a table", Cause: "it is missing"}
+	for range maxAside + 1 {
+		requireRefused(t, opts, errorfs.ErrInjected.Error())
+	}
+
+	require.NoError(t, mustOpen(t, replicated(disk)).Close())
+	aside, err := disk.List("/var/data/" + asideDir)
+	require.NoError(t, err)
+	require.Equal(t, []string{"1"}, aside)
 }
 
 func TestAJournalThatIsInNoClusterYetIsNeverSetAside(t *testing.T) {

@@ -21,6 +21,26 @@ type DamageError struct {
 
 func (e *DamageError) Error() string { return fmt.Sprintf("%s is damaged: %s", e.File, e.Cause) }
 
+// Remedy is the way out for a node that has no other copy.
+func (e *DamageError) Remedy() string {
+	const remedy = "put that file back, or restore a backup into an empty directory"
+	if isTable(e.File) {
+		return remedy
+	}
+	return remedy + `; "Damaged files" in docs/cluster.md has the last resort`
+}
+
+// nameDamage puts a DamageError in place of Pebble's own, whose text lacks the file's path.
+func nameDamage(err error) error {
+	if damage, ok := errors.AsType[*DamageError](err); ok {
+		return damage
+	}
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return &DamageError{File: info.Path, Cause: info.Details.Error()}
+	}
+	return err
+}
+
 // IsDamage reports whether a read has failed at damage. The store's Damage then names a file.
 func IsDamage(err error) bool {
 	_, ours := errors.AsType[*DamageError](err)
@@ -30,6 +50,7 @@ func IsDamage(err error) bool {
 // An alarm keeps the first damage that is found, and logs each damaged file once.
 type alarm struct {
 	log    *slog.Logger
+	healed bool // by other nodes, so that an operator has nothing to do
 	first  atomic.Pointer[DamageError]
 	logged sync.Map // by path
 }
@@ -38,7 +59,11 @@ func (a *alarm) raise(file, cause string) error {
 	damage := &DamageError{File: file, Cause: cause}
 	a.first.CompareAndSwap(nil, damage)
 	if _, again := a.logged.LoadOrStore(file, true); !again {
-		a.log.Error("the journal is damaged", "file", file, "cause", damage.Cause)
+		said := []any{"file", file, "cause", cause}
+		if !a.healed {
+			said = append(said, "remedy", damage.Remedy())
+		}
+		a.log.Error("the journal is damaged", said...)
 	}
 	return damage
 }

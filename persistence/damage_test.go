@@ -189,6 +189,9 @@ func checkDamaged(t *testing.T, image files, file, harm string, least int) {
 	if isTable(file) {
 		require.NotNil(t, s.Damage(), harm)
 		require.Equal(t, file, s.Damage().File, harm)
+		if err != nil {
+			require.Regexp(t, "^"+file+" is damaged: [^\n]+$", err.Error(), harm)
+		}
 	} else {
 		require.NoError(t, err, harm)
 		require.Nil(t, s.Damage(), harm)
@@ -237,4 +240,19 @@ func TestAcceptedDamageOpensOnce(t *testing.T) {
 	}
 	replace(t, disk, list, nil)
 	requireRefused(t, options(disk), "CHECKSUMS is damaged: it is missing")
+}
+
+func TestAcceptedDamageIsUsedUpByAStartThatFails(t *testing.T) {
+	image, _ := images(t)
+	table := image.newest(tableSuffix)
+	disk := image.with(path.Join(journalPath, checksumsFile), nil).with(table, nil).with("/var/data/"+acceptFile, []byte{}).disk(t)
+	requireRefused(t, options(disk), table+" is damaged: it is missing")
+
+	replace(t, disk, table, image[table])
+	requireRefused(t, options(disk), "CHECKSUMS is damaged: it is missing.*the last resort$")
+}
+
+func TestTheLastResortIsNotOfferedForATable(t *testing.T) {
+	image, _ := images(t)
+	requireRefused(t, options(image.with(image.newest(tableSuffix), nil).disk(t)), "restore a backup into an empty directory$")
 }

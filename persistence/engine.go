@@ -39,7 +39,7 @@ type engine struct {
 
 // openEngine fails with a DamageError before it has changed anything of worth.
 func openEngine(opts Options, prior prior) (engine, error) {
-	e := engine{alarm: &alarm{log: opts.Log}}
+	e := engine{alarm: &alarm{log: opts.Log, healed: opts.Replicated}}
 	e.tables = &watchedTables{FS: pavedLogs{orderedMarkers{opts.FS}}, alarm: e.alarm, finished: map[string]bool{}}
 	e.logs = &checkedLogs{FS: e.tables, dir: opts.FS.PathJoin(opts.Dir, journalDir), alarm: e.alarm, sums: map[string]checksum{}}
 	err := e.open(opts, prior)

@@ -25,7 +25,7 @@ func (r *Reader) Lookup(keys [][]byte, visit func(value []byte) (more bool)) err
 		}
 	}
 	if err = cmp.Or(err, it.Close()); err != nil {
-		return fmt.Errorf("read the rows of topic %d: %w", r.topic.Incarnation, err)
+		return fmt.Errorf("read the rows of topic %d: %w", r.topic.Incarnation, nameDamage(err))
 	}
 	return nil
 }

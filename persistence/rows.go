@@ -1,8 +1,8 @@
 package persistence
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -69,8 +69,8 @@ func (r *Reader) RowsBackwards(ctx context.Context, from, end []byte, visit func
 		}
 		err = ctx.Err()
 	}
-	if err = errors.Join(err, it.Close()); err != nil {
-		return fmt.Errorf("read the rows of topic %d: %w", r.topic.Incarnation, err)
+	if err = cmp.Or(err, it.Close()); err != nil {
+		return fmt.Errorf("read the rows of topic %d: %w", r.topic.Incarnation, nameDamage(err))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -74,18 +75,16 @@ func Open(opts Options) (*Store, error) {
 
 func openJournal(opts Options, id identity) (engine, error) {
 	if id.fresh {
-		// The identity comes second, so that a directory which has one and no
-		// journal is known to have lost it.
-		e, err := openThen(opts, priorNone, func() error { return id.save(opts.FS, opts.Dir) })
-		if errors.Is(err, pebble.ErrDBNotPristine) {
-			err = fmt.Errorf("it has a journal but no %s; restore that file from a backup, or set another node.data_dir", identityFile)
-		}
-		return e, err
+		return createJournal(opts, id)
 	}
 	replaceable, accept := opts.Replicated && id.Cluster != "", opts.FS.PathJoin(opts.Dir, acceptFile)
 	if _, err := opts.FS.Stat(accept); err == nil && !replaceable {
+		// The word holds for one attempt, or it could excuse damage that comes much later.
+		if err := errors.Join(opts.FS.Remove(accept), syncDirectory(opts.FS, opts.Dir)); err != nil {
+			return engine{}, err
+		}
 		opts.Log.Warn("the journal is opened without its checksums, and may lack confirmed writes", "cause", accept+" says so")
-		return openThen(opts, priorUnchecked, func() error { return errors.Join(opts.FS.Remove(accept), syncDirectory(opts.FS, opts.Dir)) })
+		return openEngine(opts, priorUnchecked)
 	}
 	damage := opts.Damage
 	if damage == nil {
@@ -95,23 +94,22 @@ func openJournal(opts Options, id identity) (engine, error) {
 		}
 	}
 	if !replaceable {
-		return engine{}, fmt.Errorf("%w; nothing was changed: put that file back, or restore a backup into an empty directory; "+
-			"\"Damaged files\" in docs/cluster.md has the last resort", damage)
+		return engine{}, fmt.Errorf("%w; nothing was changed: %s", damage, damage.Remedy())
 	}
-	path, err := setAside(opts.FS, opts.Dir)
-	if err != nil {
-		return engine{}, fmt.Errorf("%w, and cannot be set aside: %w", damage, err)
-	}
-	opts.Log.Error("the journal is set aside: this node takes new copies from the others", "cause", damage, "kept_in", path)
-	return openEngine(opts, priorNone)
+	return replaceJournal(opts, damage)
 }
 
-func openThen(opts Options, prior prior, then func() error) (engine, error) {
-	e, err := openEngine(opts, prior)
+// createJournal saves the identity last, so that a directory which has one and no
+// journal is known to have lost it.
+func createJournal(opts Options, id identity) (engine, error) {
+	e, err := openEngine(opts, priorNone)
+	if errors.Is(err, pebble.ErrDBNotPristine) {
+		err = fmt.Errorf("it has a journal but no %s; restore that file from a backup, or set another node.data_dir", identityFile)
+	}
 	if err != nil {
 		return engine{}, err
 	}
-	if err := then(); err != nil {
+	if err := id.save(opts.FS, opts.Dir); err != nil {
 		return engine{}, errors.Join(err, e.close())
 	}
 	return e, nil
@@ -147,7 +145,7 @@ func get(source pebble.Reader, key []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nameDamage(err)
 	}
 	return bytes.Clone(value), closer.Close()
 }
@@ -174,5 +172,5 @@ func scan(source pebble.Reader, lo, hi []byte, visit func(key, value []byte) err
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
-	return errors.Join(err, it.Close())
+	return nameDamage(cmp.Or(err, it.Close()))
 }

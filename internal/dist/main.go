@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ import (
 var versionSyntax = regexp.MustCompile(`^[0-9A-Za-z][-+.0-9A-Za-z]{0,99}$`)
 
 // documents go into every archive, at its top.
-var documents = []string{"LICENSE", "geminga.example.yaml", "deploy/systemd/geminga.service"}
+var documents = []string{"LICENSE", "README.md", "geminga.example.yaml", "deploy/systemd/geminga.service"}
 
 const (
 	outputDir    = "dist"
@@ -92,6 +93,23 @@ func release(p platform, stamp string) (name string, archive []byte, err error) 
 		}
 		files = append(files, file{filepath.Base(path), 0o644, content})
 	}
-	archive, err = pack(files, b.date)
+	pages, err := manual()
+	if err != nil {
+		return "", nil, err
+	}
+	archive, err = pack(append(files, pages...), b.date)
 	return fmt.Sprintf("geminga_%s_%s_%s.tar.gz", b.version, p.os, p.arch), archive, err
+}
+
+// manual returns the docs, which the binary's errors cite by their paths.
+func manual() (pages []file, err error) {
+	err = fs.WalkDir(os.DirFS("."), "docs", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		pages = append(pages, file{path, 0o644, content})
+		return err
+	})
+	return pages, err
 }

@@ -4,7 +4,8 @@
 // JetStream takes a damaged Raft log for one that a crash has cut short, and then
 // votes as if it had never stored the rest. So a node that cannot prove its files
 // whole has them rebuilt from the other replicas. An empty replica is safe, since
-// its vote counts only in an election that every replica takes part in.
+// its vote counts only in an election that every replica takes part in;
+// docs/replication.md has the one exception.
 package logdir
 
 import (

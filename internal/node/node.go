@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -110,10 +111,22 @@ func (n *Node) begin(ctx context.Context) error {
 		n.life = l
 		return nil
 	}
-	if l.store != nil && l.renew != nil && (l.spent.Err() != nil || persistence.IsDamage(err)) {
+	switch {
+	case l.store == nil || l.store.Damage() == nil:
+	case l.renew == nil:
+		err = fmt.Errorf("%w; %s", withDamage(err, l.store.Damage()), l.store.Damage().Remedy())
+	case l.spent.Err() != nil || persistence.IsDamage(err):
 		n.damage = l.store.Damage()
 	}
 	return errors.Join(err, l.stop())
+}
+
+// withDamage adds what an error has lost on its way through actors.
+func withDamage(err error, damage *persistence.DamageError) error {
+	if persistence.IsDamage(err) {
+		return err
+	}
+	return errors.Join(err, damage)
 }
 
 func (n *Node) renewWhenSpent(open context.Context) {

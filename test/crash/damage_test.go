@@ -39,6 +39,11 @@ func TestASingleNodeNamesItsDamagedFileAndLosesNothing(t *testing.T) {
 	p.recover()
 	require.NoError(t, p.node.Stop())
 
+	// The catalog is in this table, and only a read of it meets the damage.
+	table := damage("*.sst")
+	require.ErrorContains(t, p.node.Restart(t.Context()), table+" is damaged")
+	damage("*.sst")
+
 	blob := damage("*.blob")
 	require.NoError(t, os.Rename(blob, blob+".away"))
 	require.ErrorContains(t, p.node.Restart(t.Context()), blob+" is damaged: it is missing")

@@ -115,7 +115,8 @@ func (u user) dist(t *testing.T, source, version string, args ...string) (dir st
 
 	dir = t.TempDir()
 	u.run(t, dir, "tar", "-xzf", filepath.Join(dist, name))
-	require.Equal(t, []string{"LICENSE", "THIRD_PARTY_NOTICES", "geminga", "geminga.example.yaml", "geminga.service"}, list(t, dir))
+	require.Equal(t, []string{"LICENSE", "README.md", "THIRD_PARTY_NOTICES", "docs", "geminga", "geminga.example.yaml", "geminga.service"}, list(t, dir))
+	require.Equal(t, list(t, filepath.Join(source, "docs")), list(t, filepath.Join(dir, "docs")))
 	require.Equal(t, "geminga "+version, u.run(t, dir, "./geminga", "--version"))
 	return dir
 }
