@@ -47,8 +47,6 @@ func mustOpen(t require.TestingT, opts Options) *Store {
 	return s
 }
 
-func scrubNow(t *testing.T, s *Store) { s.scrub(t.Context(), func(int) error { return nil }) }
-
 // files holds the contents of a data directory by path.
 type files map[string][]byte
 
@@ -184,7 +182,7 @@ func checkDamaged(t *testing.T, image files, file, harm string, least int) {
 	count, err := countNumbered(t, s)
 	if err == nil {
 		require.GreaterOrEqual(t, count, least, harm)
-		scrubNow(t, s)
+		s.Scrub(t.Context())
 	}
 	if isTable(file) {
 		require.NotNil(t, s.Damage(), harm)
@@ -210,7 +208,7 @@ func TestDamageBeneathARunningStoreFailsReadsAndIsNamed(t *testing.T) {
 			// Pebble may have the old file open already.
 			count, err := countNumbered(t, s)
 			require.True(t, err != nil && s.Damage() != nil || err == nil && count == imageWrites, "%s %s: %v", file, harm, err)
-			scrubNow(t, s)
+			s.Scrub(t.Context())
 			require.Equal(t, file, s.Damage().File, harm)
 			require.NoError(t, s.Close())
 		}

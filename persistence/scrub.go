@@ -50,6 +50,12 @@ func (s *Store) keepScrubbing(ctx context.Context) {
 	}
 }
 
+// Scrub reads every file at the disk's speed, and returns what Damage then does.
+func (s *Store) Scrub(ctx context.Context) *DamageError {
+	s.scrub(ctx, func(int) error { return ctx.Err() })
+	return s.Damage()
+}
+
 // scrub checks the manifest, and every table and blob file. It calls pace after each read.
 func (s *Store) scrub(ctx context.Context, pace func(bytes int) error) {
 	report := func(path string, err error, inUse bool) {

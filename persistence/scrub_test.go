@@ -61,7 +61,7 @@ func TestScrubChecksTheManifest(t *testing.T) {
 	file := image.newest("/MANIFEST")
 	replace(t, disk, file, flipped(image[file], 10))
 
-	scrubNow(t, s)
+	s.Scrub(t.Context())
 	require.Equal(t, file, s.Damage().File)
 }
 
@@ -76,7 +76,7 @@ func TestScrubPassesOverATableThatWasGivenUp(t *testing.T) {
 		require.NoError(t, file.Close())
 	}
 
-	scrubNow(t, s)
+	s.Scrub(t.Context())
 	require.Nil(t, s.Damage())
 }
 

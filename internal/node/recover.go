@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,8 @@ type Salvage struct {
 	Lost []string
 	// Archived is the size of the segments that those it keeps have in the archive.
 	Archived int64
+	// Damage is nil if the journal is whole.
+	Damage *persistence.DamageError
 }
 
 // Recover turns a stopped member's directory into that of a single node, if
@@ -41,8 +44,11 @@ func Recover(cfg config.Config, log *slog.Logger, agreed func(Salvage) bool) (do
 		return false, fmt.Errorf("data directory %s is in no cluster, and needs no recovery", dir)
 	}
 	salvage, err := survey(store)
-	if err != nil || !agreed(salvage) {
+	if err != nil {
 		return false, err
+	}
+	if salvage.Damage = store.Scrub(context.Background()); !agreed(salvage) {
+		return false, nil
 	}
 	// If these logs met those of the old cluster again, either could undo the other.
 	if err := os.RemoveAll(filepath.Join(dir, logsDir)); err != nil {
