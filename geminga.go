@@ -21,13 +21,17 @@ import (
 
 // A Config holds a node's settings, in the shape of its YAML file: the key
 // node.data_dir of geminga.example.yaml is the field Node.DataDir. Start from
-// [DefaultConfig] or [LoadConfig]: the zero value is not valid.
+// [DefaultConfig] or [LoadConfig]: the zero value is not valid. Its sections may
+// gain lists, so do not compare them with ==.
 type Config = config.Config
 
 // A NamespaceConfig is an element of Config.Namespaces.
 type NamespaceConfig = config.Namespace
 
-// A PolicyConfig is an element of NamespaceConfig.Policies.
+// A PolicyConfig is an element of NamespaceConfig.Policies: its texts by their keys
+// in YAML. A policy that is a single value has it under the empty key.
+//
+//	map[string]geminga.PolicyConfig{"retention": {"time": "3h", "size": "10GiB"}, "deduplication": {"": "true"}}
 type PolicyConfig = config.Policy
 
 // A Size is a number of bytes.
@@ -90,7 +94,7 @@ func Start(ctx context.Context, cfg Config, opts ...Option) (*Node, error) {
 		opt(&o)
 	}
 	if o.log == nil {
-		o.log = cfg.Log.NewLogger(os.Stderr)
+		o.log = config.NewLogger(cfg.Log, os.Stderr)
 	}
 	n, err := node.Start(ctx, cfg, vfs.Default, o.log, node.Balancers(o.balancers))
 	if err != nil {

@@ -68,7 +68,7 @@ func (c Config) validateCluster() error {
 		port("cluster.port", cl.Port),
 		port("cluster.actor_port", cl.ActorPort),
 		optional(dialableHost, "cluster.advertise", cl.Advertise),
-		check(cl.Secret == "" || cl.SecretFile == "", "cluster.secret_file", cl.SecretFile, "want either it or cluster.secret, not both"),
+		check(cl.Secret == "" || cl.SecretFile == "", "cluster.secret_file", shownPath(cl.SecretFile), "want either it or cluster.secret, not both"),
 		between("cluster.replicas", cl.Replicas, 1, maxReplicas),
 		check(cl.Replicas%2 == 1, "cluster.replicas", cl.Replicas, "want 1, 3 or 5, since an even count survives no more failures than one fewer"),
 		label("cluster.balancer", cl.Balancer),

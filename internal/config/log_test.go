@@ -19,7 +19,7 @@ func TestLoggerHonoursLevelAndFormat(t *testing.T) {
 		{Log{"error", "json"}, 1, `"level":"ERROR"`},
 	} {
 		var out strings.Builder
-		logger := tt.log.NewLogger(&out)
+		logger := NewLogger(tt.log, &out)
 		logger.Debug("m")
 		logger.Info("m")
 		logger.Warn("m")

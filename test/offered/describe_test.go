@@ -72,7 +72,9 @@ func (d *description) addType(name string, t *types.Named) {
 		return
 	case *types.Struct:
 		d.add("%s struct", head)
-		if types.Comparable(t) && !slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return !f.Exported() }) {
+		// The sections of a Config, which have no name to go by, must be free to gain a list.
+		named := !strings.HasPrefix(d.names[t.Obj()], "typeof(")
+		if named && types.Comparable(t) && !slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return !f.Exported() }) {
 			d.add("%s is comparable", name)
 		}
 		d.addFields(name, u)

@@ -59,7 +59,7 @@ func restore(cmd *cobra.Command, cfg config.Config, rename bool, in io.Reader) e
 	case rename:
 		newName = cfg.Cluster.Name
 	}
-	log := cfg.Log.NewLogger(cmd.ErrOrStderr())
+	log := config.NewLogger(cfg.Log, cmd.ErrOrStderr())
 	summary, err := r.Restore(cmd.Context(), backup.Target{
 		Directory: persistence.Options{FS: vfs.Default, Dir: cfg.Node.DataDir, EngineMemory: node.EngineMemory(cfg.Node.Memory), Log: log},
 		Archive: func(ctx context.Context, store *persistence.Store) (backup.PutObject, error) {

@@ -30,7 +30,7 @@ with nodes whose directories are empty.`,
 				return err
 			}
 			out := cmd.OutOrStdout()
-			done, err := node.Recover(cfg, cfg.Log.NewLogger(cmd.ErrOrStderr()), func(s node.Salvage) bool {
+			done, err := node.Recover(cfg, config.NewLogger(cfg.Log, cmd.ErrOrStderr()), func(s node.Salvage) bool {
 				warn(out, s)
 				if yes {
 					return true

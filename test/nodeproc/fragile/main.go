@@ -16,25 +16,26 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga"
+	"github.com/geminga-mq/geminga/internal/config"
 )
 
 func main() {
-	config := flag.String("config", "", "the node's settings")
+	file := flag.String("config", "", "the node's settings")
 	flag.Parse()
-	if err := serve(*config); err != nil {
+	if err := serve(*file); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func serve(config string) error {
-	cfg, err := geminga.LoadConfig(config)
+func serve(file string) error {
+	cfg, err := geminga.LoadConfig(file)
 	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	log := slog.New(tripwire{cfg.Log.NewLogger(os.Stderr).Handler(), filepath.Dir(filepath.Dir(config))})
+	log := slog.New(tripwire{config.NewLogger(cfg.Log, os.Stderr).Handler(), filepath.Dir(filepath.Dir(file))})
 	node, err := geminga.Start(ctx, cfg, geminga.WithLogger(log))
 	if err != nil {
 		return err
