@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -68,16 +67,15 @@ func checkPair(k, value []byte) error {
 // An Image is the store at one moment, to be read in pages. It keeps Pebble from
 // freeing what is trimmed meanwhile, so close it soon.
 type Image struct {
-	mu    sync.Mutex
-	view  *pebble.Snapshot // nil once closed
-	spans []keySpan        // what is yet to be read
+	moment
+	spans []keySpan // what is yet to be read
 }
 
 type keySpan struct{ lo, hi []byte }
 
 // Image returns the present state of all namespaces. It does not wait.
 func (s *Store) Image() *Image {
-	image := &Image{view: s.db.NewSnapshot()}
+	image := &Image{moment: moment{view: s.db.NewSnapshot()}}
 	for space := spaceBundles; space < spaceEnd; space++ {
 		image.spans = append(image.spans, keySpan{hashKey(space, 1, 0), key{byte(space + 1)}})
 	}
@@ -117,16 +115,6 @@ func (i *Image) NextPage() (page Page, more bool, err error) {
 		}
 	}
 	return page, false, nil
-}
-
-// Close may be called from any goroutine, and more than once.
-func (i *Image) Close() {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	if i.view != nil {
-		_ = i.view.Close() // It only ever returns nil.
-		i.view = nil
-	}
 }
 
 // Probe appends an empty frame to each log, and waits until all have taken theirs.

@@ -14,11 +14,26 @@ import (
 // pageSize is where a snapshot's page is cut, unless a single value is larger.
 const pageSize = 2 << 20
 
+// A moment is the store as it once was.
+type moment struct {
+	mu   sync.Mutex
+	view *pebble.Snapshot // nil once closed
+}
+
+// Close may be called from any goroutine, and more than once.
+func (m *moment) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.view != nil {
+		_ = m.view.Close() // It only ever returns nil.
+		m.view = nil
+	}
+}
+
 // A Snapshot is a bundle's copy at one mark, to be read in pages by a joiner.
 // It keeps Pebble from freeing what is trimmed meanwhile, so close it soon.
 type Snapshot struct {
-	mu     sync.Mutex
-	view   *pebble.Snapshot // nil once closed
+	moment
 	bundle names.Bundle
 	space  space
 	from   []byte // the next key in that space, unless it is the first
@@ -26,7 +41,7 @@ type Snapshot struct {
 
 // Snapshot returns the present state of a bundle's copy. It does not wait.
 func (s *Store) Snapshot(b names.Bundle) *Snapshot {
-	return &Snapshot{view: s.db.NewSnapshot(), bundle: b, space: spaceBundles}
+	return &Snapshot{moment: moment{view: s.db.NewSnapshot()}, bundle: b, space: spaceBundles}
 }
 
 // MarkOf reads the mark that comes with a page.
@@ -68,14 +83,4 @@ func (s *Snapshot) NextPage() (mark []byte, page Frame, more bool, err error) {
 		}
 	}
 	return mark, b.seal(), false, nil
-}
-
-// Close may be called from any goroutine, and more than once.
-func (s *Snapshot) Close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.view != nil {
-		_ = s.view.Close() // It only ever returns nil.
-		s.view = nil
-	}
 }

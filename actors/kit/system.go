@@ -41,7 +41,7 @@ type System struct {
 	crew     crew
 	timed    atomic.Bool
 	onStop   atomic.Pointer[func(Actor)]
-	// tasks counts the goroutines of Host.Go and the root actor itself.
+	// tasks counts the goroutines of Go and the root actor itself.
 	tasks sync.WaitGroup
 }
 

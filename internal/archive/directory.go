@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/geminga-mq/geminga/internal/fsync"
 )
 
 // partial ends the name of a file that is being written, or that a crash has left.
@@ -39,18 +41,10 @@ func (d directory) put(_ context.Context, name string, object []byte) error {
 	// Any folder on the way may be new, and another writer may not have synced it yet.
 	for range strings.Count(name, "/") + 1 {
 		path = filepath.Dir(path)
-		err = errors.Join(err, syncFolder(path))
+		err = errors.Join(err, fsync.Path(path))
 	}
-	_ = syncFolder(filepath.Join(path, "..")) // One that cannot be read was not made by us.
+	_ = fsync.Path(filepath.Join(path, "..")) // One that cannot be read was not made by us.
 	return err
-}
-
-func syncFolder(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }
 
 func (d directory) get(_ context.Context, name string) ([]byte, error) {

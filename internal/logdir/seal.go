@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/geminga-mq/geminga/internal/fsync"
 )
 
 const sealFile = "seal.json"
@@ -42,7 +44,7 @@ func (d Dir) Seal() error {
 		if entry.IsDir() && (deleted(entry.Name()) || filepath.Dir(path) == streamsDir && d.IsBulky(entry.Name())) {
 			return fs.SkipDir
 		}
-		if err := syncPath(d.store(path)); err != nil || entry.IsDir() {
+		if err := fsync.Path(d.store(path)); err != nil || entry.IsDir() {
 			return err
 		}
 		file, err := d.measure(path)
@@ -61,7 +63,7 @@ func (d Dir) Unseal() error {
 	if err := os.MkdirAll(d.Path, 0o700); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(filepath.Join(d.Path, sealFile)), syncPath(d.Path), os.RemoveAll(filepath.Join(d.Path, discardedDir)))
+	return errors.Join(os.RemoveAll(filepath.Join(d.Path, sealFile)), fsync.Path(d.Path), os.RemoveAll(filepath.Join(d.Path, discardedDir)))
 }
 
 // checkSeal takes a seal that it cannot read for none, so Seal need not sync it.
@@ -78,12 +80,4 @@ func (d Dir) checkSeal() Finding {
 		}
 	}
 	return Finding{}
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/geminga-mq/geminga/internal/fsync"
 )
 
 // create makes a file that only its owner can read. It has its name only once
@@ -38,11 +40,7 @@ func create(path string, write func(io.Writer) error) error {
 			return err
 		}
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return fsync.Path(filepath.Dir(path))
 }
 
 func checkFree(path string) error {
