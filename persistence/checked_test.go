@@ -30,7 +30,7 @@ func requireSound(t *testing.T, disk vfs.FS, confirmed int64) {
 	count, err := countNumbered(t, s)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, int64(count), confirmed)
-	scrubNow(t, s)
+	s.Scrub(t.Context())
 	require.Nil(t, s.Damage())
 	require.NoError(t, s.Close())
 }
