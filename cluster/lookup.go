@@ -59,7 +59,10 @@ func (lookup) Shutdown()                                           {}
 // has failed, so when it does, the rest of this does both.
 func (m *Member) Find(ctx context.Context, topic names.Ref) (found kit.PID, err error) {
 	if pid := m.actors.Get(topic.Name.String(), topicKind); pid != nil {
-		return kit.PID{Address: pid.Address, ID: pid.Id}, nil
+		// It goes by the name, which may by now be another topic's.
+		if _, lives := m.catalog.View().Incarnation(topic.Key.Incarnation); lives {
+			return kit.PID{Address: pid.Address, ID: pid.Id}, nil
+		}
 	}
 	owner, err := m.serving(ctx, topic.Bundle)
 	if err != nil {
