@@ -57,6 +57,9 @@ func warn(out io.Writer, s node.Salvage) {
 	for _, bundle := range s.Lost {
 		fmt.Fprintf(out, "  - every message and subscription in %s, of which it has no copy\n", bundle)
 	}
+	if s.Damage != nil {
+		fmt.Fprintf(out, "  - whatever is in %s, which is damaged. Recover from another node, if one is left\n", s.Damage.File)
+	}
 	if s.Archived > 0 {
 		fmt.Fprintf(out, "  - with archive.kind cluster, EVERY archived ledger: %s. To keep them, restore a backup instead\n", humanize.IBytes(uint64(s.Archived)))
 		fmt.Fprintln(out, "Whatever the kind, the node archives nothing until you run `geminga admin archive adopt`.")
