@@ -15,6 +15,7 @@
 // fixes the broker's ports. On Linux each test therefore runs in a network
 // namespace of its own, several at once; elsewhere they run one at a time.
 // The few that judge by the clock run last and alone, with the node's data in memory.
+// One of them fails by chance if its broker is too quick, and so gets a [hesitantNode].
 //
 // With -cluster each test gets three nodes, of which the first has those ports.
 // In the mode direct, lookups send the client to any of them. In the mode relay,

@@ -46,7 +46,7 @@ func runHere(ctx context.Context, j job) result {
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // What stays goes with ScratchDir.
 
-	b, err := j.Topology.start(ctx, j.NodeBinary, dir, j.Keys)
+	b, err := j.Topology.forTest(j.Test).start(ctx, j.NodeBinary, dir, j.Keys)
 	if err != nil {
 		return result{Failure: err.Error()}
 	}

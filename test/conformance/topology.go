@@ -22,7 +22,16 @@ const (
 	single topology = "single" // one node
 	direct topology = "direct" // three nodes, of which lookups name any
 	relay  topology = "relay"  // three nodes, of which the one dialled relays and owns no bundle
+	// hesitant is one node that is slow to create producers.
+	hesitant topology = "hesitant"
 )
+
+func (t topology) forTest(name string) topology {
+	if t == single && name == tickTest {
+		return hesitant
+	}
+	return t
+}
 
 const (
 	clusterSize = 3
@@ -48,9 +57,13 @@ type broker interface {
 func (t topology) start(ctx context.Context, binary, dir string, k keys) (broker, error) {
 	settings := maps.Clone(nodeSettings)
 	maps.Copy(settings, k.settings())
-	if t == single {
+	switch t {
+	case single:
 		maps.Copy(settings, entranceSettings)
 		return nodeproc.Start(ctx, binary, dir, settings)
+	case hesitant:
+		maps.Copy(settings, entranceSettings)
+		return startHesitant(ctx, binary, dir, settings)
 	}
 	laidOut, err := nodeproc.NewCluster(binary, dir, clusterSize, settings)
 	if err != nil {
