@@ -53,6 +53,7 @@ func NewSystem(log *slog.Logger) *System {
 		// are logged here, with their stacks.
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
 	)
+	shrink(s.actors.ProcessRegistry)
 	// Its own handling of dead letters starts a goroutine, to throttle that
 	// log, which would outlive Close.
 	s.actors.EventStream = eventstream.NewEventStream()

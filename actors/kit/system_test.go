@@ -56,3 +56,14 @@ func TestPanicAtTheTopOfTheTreeEndsTheProcess(t *testing.T) {
 	require.Error(t, err)
 	require.Contains(t, string(out), "panic: the root of the actor tree crashed: no actor")
 }
+
+func TestTheTableOfProcessesIsSmallAndWhole(t *testing.T) {
+	onStage(t, func(t *testing.T, s *stage) {
+		processes := s.Proto().ProcessRegistry
+		require.Less(t, len(processes.LocalPIDs.LocalPIDs), 100)
+		for _, id := range []string{"deadletter", "eventstream"} {
+			_, found := processes.GetLocal(id)
+			require.True(t, found, id)
+		}
+	})
+}
