@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,11 +35,13 @@ type gauge struct {
 
 var gauges = []gauge{
 	{name: "resident MiB", metric: "process_resident_memory_bytes", unit: 1 << 20, slack: 4},
-	{name: "heap MiB", metric: "go_memstats_heap_inuse_bytes", unit: 1 << 20, slack: 4},
+	// JetStream's buffer for a log's block goes up to 4 MiB as that fills, which takes a quiet log
+	// much of a soak. The count of objects has no such steps.
+	{name: "live heap MiB", metric: "go_memstats_heap_alloc_bytes", unit: 1 << 20, slack: 20},
+	{name: "live objects k", metric: "go_memstats_heap_objects", unit: 1000, slack: 10},
 	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 10},
 	{name: "open files", metric: "process_open_fds", unit: 1, slack: 10},
-	{name: "disk MiB", dir: ".", unit: 1 << 20, slack: 8},
-	{name: "journal MiB", dir: "journal", unit: 1 << 20, slack: 8},
+	{name: "journal MiB", dir: "journal", unit: 1 << 20, slack: 6},
 	{name: "logs MiB", dir: "logs", unit: 1 << 20, slack: 8},
 }
 
@@ -79,7 +82,7 @@ func (s *stage) soak() {
 		for _, n := range s.Nodes {
 			name := n.Name() + " " + g.name
 			trend := medians(series[name])
-			s.say("%-16s %6.1f", name, trend)
+			s.say("%-17s %6.1f", name, trend)
 			if g.grown(trend) {
 				s.report.object(history.Violation{Rule: flat, Detail: fmt.Sprintf("%s has grown: %.1f", name, trend)})
 			}
@@ -109,7 +112,10 @@ func (s *stage) sample(n *nodeproc.Node) (values []float64) {
 	}
 	var metrics []float64
 	s.await("the metrics of "+n.Name(), func() (err error) {
-		metrics, err = s.metrics(n, names...)
+		// The heap is otherwise as large as the collector's limit lets it be, whatever is in use.
+		if _, err = s.call(n, http.MethodGet, "/debug/pprof/heap?gc=1"); err == nil {
+			metrics, err = s.metrics(n, names...)
+		}
 		return err
 	})
 	for _, g := range gauges {
