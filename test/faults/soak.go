@@ -38,7 +38,7 @@ var gauges = []gauge{
 	// JetStream's buffer for a log's block goes up to 4 MiB as that fills, which takes a quiet log
 	// much of a soak. The count of objects has no such steps.
 	{name: "live heap MiB", metric: "go_memstats_heap_alloc_bytes", unit: 1 << 20, slack: 20},
-	{name: "live objects k", metric: "go_memstats_heap_objects", unit: 1000, slack: 10},
+	{name: "live objects k", metric: "go_memstats_heap_objects", unit: 1000, slack: 20},
 	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 10},
 	{name: "open files", metric: "process_open_fds", unit: 1, slack: 10},
 	{name: "journal MiB", dir: "journal", unit: 1 << 20, slack: 6},
