@@ -401,14 +401,18 @@ func TestOnlyOneCopyOfADataDirectoryChangesTheArchive(t *testing.T) {
 	archivingTo(f.Config.Archive.Dir)(&twin.Config)
 	twin.FS = f.FS.(*powercut.Disk).CrashClone(vfs.CrashCloneCfg{})
 	f.Start()
-	f.send(f.producer(pulsar.ProducerOptions{}), span(10, 15)...)
+	p := f.producer(pulsar.ProducerOptions{})
+	f.send(p, span(10, 15)...)
+	p.Close()
 	f.untilArchived(3)
 
 	twin.Start()
 	twin.Do(http.MethodDelete, path(orders), nil)
 	twin.untilProblem("a copy of its data has taken them over")
 	f.Restart()
-	f.expect(f.consumer(pulsar.ConsumerOptions{}), span(0, 15)...)
+	c := f.consumer(pulsar.ConsumerOptions{})
+	f.expect(c, span(0, 15)...)
+	c.Close() // Without its node, that would wait for the client's time-out.
 
 	f.Stop()
 	twin.Do(http.MethodPost, "/api/v1/archive/adopt", nil)

@@ -41,15 +41,13 @@ func TestASubscriptionMissesNothingOnNewPartitions(t *testing.T) {
 func TestATerminatedTopicIsReadButNotWritten(t *testing.T) {
 	f := start(t)
 	f.createSubscription(orders, billing)
-	p := f.producer(pulsar.ProducerOptions{})
+	p := f.doomedProducer(pulsar.ProducerAccessModeShared)
 	f.send(p, 0, 1)
 	f.Do(http.MethodPost, path(orders)+"/terminate", nil)
-	_, err := p.Send(patient(t), message(2))
-	require.Error(t, err)
-	require.NotErrorIs(t, err, pulsar.ErrSendTimeout)
+	p.requireGivenUp(1)
 
 	f.Restart()
-	_, err = f.Client().CreateProducer(pulsar.ProducerOptions{Topic: orders})
+	_, err := f.Client().CreateProducer(pulsar.ProducerOptions{Topic: orders})
 	require.ErrorContains(t, err, "TopicTerminatedError")
 	c := f.consumer(pulsar.ConsumerOptions{})
 	f.ack(c, f.expect(c, 0, 1)...)
@@ -96,14 +94,12 @@ func TestATopicInUseIsDeletedOnlyByForce(t *testing.T) {
 			} else {
 				f.Do(http.MethodPut, path(orders)+suffix, partitions)
 			}
-			p := f.producer(pulsar.ProducerOptions{})
+			p := f.doomedProducer(pulsar.ProducerAccessModeShared)
 			require.Equal(t, http.StatusPreconditionFailed, f.status(http.MethodDelete, path(orders)+suffix))
 			f.send(p, 0)
 
 			f.Do(http.MethodDelete, path(orders)+suffix+"?force=true", nil)
-			_, err := p.Send(patient(t), message(1))
-			require.Error(t, err)
-			require.NotErrorIs(t, err, pulsar.ErrSendTimeout)
+			p.requireGivenUp(max(partitions, 1))
 			require.Empty(t, f.topics())
 		})
 	}

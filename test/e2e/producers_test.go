@@ -78,13 +78,10 @@ func TestAFencedProducerStaysOutAfterARestart(t *testing.T) {
 
 func TestTheSendsOfAFencedProducerFail(t *testing.T) {
 	f := start(t)
-	old := f.producer(pulsar.ProducerOptions{ProducerAccessMode: pulsar.ProducerAccessModeExclusive})
+	old := f.doomedProducer(pulsar.ProducerAccessModeExclusive)
 	f.send(old, 0)
 	f.attach("new", pb.Producer_ACCESS_FENCE, nil)
-
-	_, err := old.Send(patient(t), message(1))
-	require.Error(t, err)
-	require.NotErrorIs(t, err, pulsar.ErrSendTimeout)
+	old.requireGivenUp(1)
 	require.Equal(t, []int{1}, f.ledgers())
 }
 
