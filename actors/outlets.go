@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/geminga-mq/geminga/internal/sturdy"
 )
 
 // outlets holds a system's Pulsar producers, one for each topic and schema that it has sent with.
@@ -143,7 +145,7 @@ func (all *outlets) connect(o *outlet) {
 		o.err = keepDeadLetters(all.client, o.topic)
 	}
 	if o.err == nil {
-		o.producer, o.err = all.client.CreateProducer(pulsar.ProducerOptions{
+		o.producer, o.err = sturdy.CreateProducer(all.client, pulsar.ProducerOptions{
 			Topic: o.topic, Schema: o.schema, DisableBatching: !o.batched(), BatchingMaxMessages: 1,
 			// A dead letter is larger than its original, which may have come in chunks.
 			EnableChunking: o.deadLetters,

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/geminga-mq/geminga/internal/sturdy"
 )
 
 // drainTime is how long a run that is over waits without progress for receipts and deliveries.
@@ -66,7 +68,7 @@ func (r *Run) attach(client pulsar.Client, topic string) error {
 	if r.Type == pulsar.KeyShared {
 		opts.BatcherBuilderType = pulsar.KeyBasedBatchBuilder
 	}
-	producer, err := client.CreateProducer(opts)
+	producer, err := sturdy.CreateProducer(client, opts)
 	r.producers = append(r.producers, producer)
 	return err
 }

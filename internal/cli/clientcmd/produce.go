@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/spf13/cobra"
+
+	"github.com/geminga-mq/geminga/internal/sturdy"
 )
 
 func newProduce(b *broker) *cobra.Command {
@@ -22,7 +24,7 @@ The exit status is 0 only when the broker has confirmed every line.`,
 			topic := args[0]
 			return b.withClient(cmd.Context(), func(ctx context.Context, client pulsar.Client) error {
 				producer, err := await(ctx, func() (pulsar.Producer, error) {
-					return client.CreateProducer(pulsar.ProducerOptions{
+					return sturdy.CreateProducer(client, pulsar.ProducerOptions{
 						Topic:              topic,
 						MaxPendingMessages: maxPendingLines,
 						SendTimeout:        -1, // it misses what is queued during a reconnect; a sender keeps its own
