@@ -87,7 +87,8 @@ func TestASoakTellsALeakFromASawtooth(t *testing.T) {
 		steady, leaking = append(steady, value), append(leaking, value+float64(i)/10)
 	}
 	assert.False(t, gauges[0].grown(medians(steady)))
-	assert.True(t, gauges[0].grown(medians(leaking)))
+	assert.False(t, gauges[0].grown(medians(steady), trend{10, 10, 10, 10, 100, 100}), "a node that is put to work late")
+	assert.True(t, gauges[0].grown(medians(steady), medians(leaking)))
 }
 
 func TestOnlyASyncBetweenTheWriteAndTheAnswerCounts(t *testing.T) {

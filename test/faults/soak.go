@@ -38,7 +38,7 @@ var gauges = []gauge{
 	// JetStream's buffer for a log's block goes up to 4 MiB as that fills, which takes a quiet log
 	// much of a soak. The count of objects has no such steps.
 	{name: "live heap MiB", metric: "go_memstats_heap_alloc_bytes", unit: 1 << 20, slack: 20},
-	{name: "live objects k", metric: "go_memstats_heap_objects", unit: 1000, slack: 20},
+	{name: "live objects k", metric: "go_memstats_heap_objects", unit: 1000, slack: 15},
 	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 10},
 	{name: "open files", metric: "process_open_fds", unit: 1, slack: 10},
 	{name: "journal MiB", dir: "journal", unit: 1 << 20, slack: 6},
@@ -79,28 +79,38 @@ func (s *stage) soak() {
 	})
 	s.say("the median of each %v:", s.soakTime/periods)
 	for _, g := range gauges {
+		var trends []trend
 		for _, n := range s.Nodes {
 			name := n.Name() + " " + g.name
-			trend := medians(series[name])
-			s.say("%-17s %6.1f", name, trend)
-			if g.grown(trend) {
-				s.report.object(history.Violation{Rule: flat, Detail: fmt.Sprintf("%s has grown: %.1f", name, trend)})
-			}
+			trends = append(trends, medians(series[name]))
+			s.say("%-17s %6.1f", name, trends[len(trends)-1])
+		}
+		if g.grown(trends...) {
+			s.report.object(history.Violation{Rule: flat, Detail: fmt.Sprintf("%s has grown: %.1f", g.name, trends)})
 		}
 	}
 }
 
-// medians has one for each period. Collections and compactions make single samples jump.
-func medians(samples []float64) (trend [periods]float64) {
-	for i := range trend {
+// A trend is the median of each period. Collections and compactions make single samples jump.
+type trend [periods]float64
+
+func medians(samples []float64) (t trend) {
+	for i := range t {
 		part := samples[i*len(samples)/periods : (i+1)*len(samples)/periods]
-		trend[i] = slices.Sorted(slices.Values(part))[len(part)/2]
+		t[i] = slices.Sorted(slices.Values(part))[len(part)/2]
 	}
-	return trend
+	return t
 }
 
-// grown compares the last period with the second.
-func (g gauge) grown(trend [periods]float64) bool { return trend[periods-1] > trend[1]*1.1+g.slack }
+// grown compares the highest node of the last period with that of the second. A node
+// fills its caches only once it owns a busy bundle, which may be late.
+func (g gauge) grown(nodes ...trend) bool {
+	var early, late float64
+	for _, t := range nodes {
+		early, late = max(early, t[1]), max(late, t[periods-1])
+	}
+	return late > early*1.1+g.slack
+}
 
 // sample reads each gauge.
 func (s *stage) sample(n *nodeproc.Node) (values []float64) {
