@@ -27,10 +27,15 @@ var tenants = story{
 		s.post(namespacePath(kept)+"/subscriptionExpirationTime", int64(forever.Minutes()))
 		s.put(namespacePath(scratch), nil)
 		s.put(namespacePath("shop/gone"), nil)
+		s.put("/admin/v2/tenants/gone", raw(`{"allowedClusters": ["east"]}`))
+		s.put("/admin/v2/resourcegroups/gone", raw(`{}`))
 	},
 	late: func(s site) {
 		const topic = kept + "/granted"
 		s.delete(namespacePath("shop/gone"))
+		s.delete("/admin/v2/tenants/gone")
+		s.delete("/admin/v2/resourcegroups/gone")
+		s.remember("/admin/v2/tenants", "/admin/v2/resourcegroups")
 		s.put(topicPath(topic), nil)
 		s.post(namespacePath(kept)+"/permissions/clerk", []string{"produce", "consume"})
 		s.post(namespacePath(kept)+"/permissions/subscription/billing", []string{"clerk"})

@@ -68,6 +68,8 @@ var batches = story{
 			payloads := numbered(2*i, 2*i+2)
 			s.sendBatch(kept+"/batched", compression, keyed("a", payloads[0]), keyed("b", payloads[1]))
 		}
+		s.snapshot(kept + "/batched")
+		s.remember(topicPath(kept+"/batched") + "/lastMessageId")
 	},
 	check: func(s site) {
 		for i, m := range s.expect(everything(kept+"/batched"), numbered(0, 2*len(compressions))...) {
@@ -82,17 +84,25 @@ var chunks = story{
 	check: func(s site) { s.expect(subscription(kept+"/chunked", "shared", pulsar.Shared), large) },
 }
 
+// The first has its due times in events, and the second in a snapshot.
+var delayed = []string{kept + "/delayed", kept + "/delayed-too"}
+
 var delays = story{
 	name: "delays",
 	early: func(s site) {
-		s.Consumer(subscription(kept+"/delayed", "patient", pulsar.Shared)).Close()
-		p := s.producer(kept + "/delayed")
-		s.sendMessage(p, pulsar.ProducerMessage{Payload: []byte("not yet"), DeliverAfter: forever})
-		s.sendMessage(p, pulsar.ProducerMessage{Payload: []byte("due"), DeliverAt: longAgo})
+		for _, topic := range delayed {
+			s.Consumer(subscription(topic, "patient", pulsar.Shared)).Close()
+			p := s.producer(topic)
+			s.sendMessage(p, pulsar.ProducerMessage{Payload: []byte("not yet"), DeliverAfter: forever})
+			s.sendMessage(p, pulsar.ProducerMessage{Payload: []byte("due"), DeliverAt: longAgo})
+		}
+		s.snapshot(delayed[1])
 	},
 	check: func(s site) {
-		s.expect(subscription(kept+"/delayed", "patient", pulsar.Shared), "due")
-		require.Equal(s.T, []string{"not yet", "due"}, payloadsOf(s.receive(s.Consumer(everything(kept+"/delayed")), 2)))
+		for _, topic := range delayed {
+			s.expect(subscription(topic, "patient", pulsar.Shared), "due")
+			require.Equal(s.T, []string{"not yet", "due"}, payloadsOf(s.receive(s.Consumer(everything(topic)), 2)))
+		}
 	},
 }
 
@@ -131,6 +141,9 @@ var duplicates = story{
 	},
 }
 
+// The first has its end and its producer's epoch in events, and the second in a snapshot.
+var ended = []string{kept + "/ended", kept + "/ended-too"}
+
 var endings = story{
 	name: "endings",
 	early: func(s site) {
@@ -141,14 +154,19 @@ var endings = story{
 		s.delete(topicPath(kept + "/deleted"))
 		s.delete(topicPath(kept + "/reborn"))
 		s.send(kept+"/reborn", "anew")
-		s.sendMessage(s.Producer(pulsar.ProducerOptions{Topic: kept + "/ended", ProducerAccessMode: pulsar.ProducerAccessModeExclusive}), keyed("", "last"))
-		s.post(topicPath(kept+"/ended")+"/terminate", nil)
+		for _, topic := range ended {
+			s.sendMessage(s.Producer(pulsar.ProducerOptions{Topic: topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}), keyed("", "last"))
+			s.post(topicPath(topic)+"/terminate", nil)
+		}
+		s.snapshot(ended[1])
 	},
 	check: func(s site) {
 		require.False(s.T, slices.Contains(rig.Get[[]string](s.Clients, topicPath(kept)), "persistent://"+kept+"/deleted"))
 		s.expect(everything(kept+"/reborn"), "anew")
-		require.Equal(s.T, []string{"last"}, payloadsOf(s.receive(s.Consumer(everything(kept+"/ended")), 1)))
-		_, err := s.Client().CreateProducer(pulsar.ProducerOptions{Topic: kept + "/ended"})
-		require.ErrorContains(s.T, err, "TopicTerminated")
+		for _, topic := range ended {
+			require.Equal(s.T, []string{"last"}, payloadsOf(s.receive(s.Consumer(everything(topic)), 1)))
+			_, err := s.Client().CreateProducer(pulsar.ProducerOptions{Topic: topic})
+			require.ErrorContains(s.T, err, "TopicTerminated")
+		}
 	},
 }

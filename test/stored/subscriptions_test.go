@@ -41,12 +41,13 @@ var batchAcks = story{
 	name: "batch acks",
 	late: func(s site) {
 		c := s.Consumer(subscription(kept+"/half", "picky", pulsar.Shared))
+		s.send(kept+"/half", "whole")
 		s.sendBatch(kept+"/half", pulsar.NoCompression, keyed("", "m0"), keyed("", "m1"), keyed("", "m2"), keyed("", "m3"))
-		received := s.receive(c, 4)
+		received := s.receive(c, 5)[1:]
 		require.NoError(s.T, c.Ack(received[0]))
 		require.NoError(s.T, c.Ack(received[2]))
 	},
-	check: func(s site) { s.expect(subscription(kept+"/half", "picky", pulsar.Shared), "m1", "m3") },
+	check: func(s site) { s.expect(subscription(kept+"/half", "picky", pulsar.Shared), "whole", "m1", "m3") },
 }
 
 var redeliveries = story{

@@ -68,6 +68,7 @@ var transactions = story{
 		open := t.begin(s.receive(t.requests, 1)[0], "open").GetTxnID()
 		s.notes.OpenTransaction = fmt.Sprint(open.MostSigBits, "/", open.LeastSigBits)
 		s.snapshot(accounts[1])
+		s.snapshot(requests)
 		for _, p := range t.producers {
 			// It takes the sequence id that the abort has freed.
 			s.sendMessage(p, pulsar.ProducerMessage{Payload: []byte("held back"), SequenceID: new(int64(1))})
