@@ -29,6 +29,7 @@ func TestAdminCommandsWorkThroughAnyNodeAndOutliveTheOwner(t *testing.T) {
 	admin := func(line string) string { return run("", "admin "+line) }
 
 	admin("topics create-subscription TOPIC -s billing")
+	admin("topics create-subscription TOPIC -s " + untouched) // Or else what is skipped could be trimmed before the reset.
 	for _, order := range []string{"one", "two", "three", "four"} {
 		run(order, "produce TOPIC")
 	}
