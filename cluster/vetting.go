@@ -20,9 +20,11 @@ const (
 	spareTime = 20 * time.Second
 	// refillTime bounds the wait of a node with empty replicas before it says that it is ready.
 	refillTime = time.Minute
-	// A replica that is broken at so many checks in a row, in the same way, is rebuilt.
+	// A replica is rebuilt if it is broken in the same way at brokenChecks checks in a row,
+	// or behind and no further at stuckChecks. JetStream's catch-up can go round for minutes.
 	checkInterval = 5 * time.Second
 	brokenChecks  = 4
+	stuckChecks   = 9
 )
 
 // discards reports whether a node starts with no replicas. A log of which another
@@ -42,6 +44,26 @@ func waitsOn(condition logdir.Condition, v verdict, waited time.Duration) bool {
 		return waited < spareTime
 	}
 	return condition == logdir.Damaged
+}
+
+// A chart counts the checks in a row that have found each ailment.
+type chart map[mesh.Ailment]int
+
+// next returns the chart after a check, and the ailments that have lasted too long.
+func (c chart) next(ailments []mesh.Ailment) (next chart, chronic []mesh.Ailment) {
+	next = chart{}
+	for _, a := range ailments {
+		if next[a] = c[a] + 1; next[a] >= stuckChecks || next[a] >= brokenChecks && !a.Behind {
+			chronic = append(chronic, a)
+		}
+	}
+	return next, chronic
+}
+
+// ownFault leaves out the ailments that a partition would explain.
+func ownFault(c *census, ailments []mesh.Ailment) []mesh.Ailment {
+	cutOff := slices.ContainsFunc(c.members(), func(n node) bool { return !n.alive })
+	return slices.DeleteFunc(ailments, func(a mesh.Ailment) bool { return !c.quorate() || a.Behind && cutOff })
 }
 
 func (m *Member) vets() bool { return m.cfg.NATS.Dir != "" && m.cfg.Replicas >= minSpareReplicas }
@@ -108,22 +130,19 @@ func ails(ailments []mesh.Ailment, stream string) bool {
 
 // watchReplicas mends what JetStream only finds out as it runs, and never mends.
 func (m *Member) watchReplicas() {
-	var before []mesh.Ailment
-	for checks := 0; sleep.For(m.alive, checkInterval) && !m.census().me().removed(); {
-		broken := slices.DeleteFunc(m.nats.Ailments(), func(a mesh.Ailment) bool { return a.Behind })
-		if checks++; len(broken) == 0 || !slices.Equal(broken, before) || !m.census().quorate() {
-			checks, before = 1, broken
-		}
-		if checks < brokenChecks {
+	var seen chart
+	for sleep.For(m.alive, checkInterval) && !m.census().me().removed() {
+		var broken []mesh.Ailment
+		if seen, broken = seen.next(ownFault(m.census(), m.nats.Ailments())); len(broken) == 0 {
 			continue
 		}
-		checks, before = 0, nil
+		seen = nil
 		// All nodes could be in this state at once, so nothing less than a full verdict will do.
 		if v := m.askToBeSpared(m.alive, m.nats); v.Objection != "" {
-			m.cfg.Log.Warn("a replica is out of use, and the others cannot spare this node", "replica", broken[0].Cause, "cause", v.Objection)
+			m.cfg.Log.Warn("a replica is out of use, and the others cannot spare this node", "log", broken[0].Stream, "ailment", broken[0].Cause, "cause", v.Objection)
 			continue
 		}
-		m.cfg.Log.Error("a replica is broken, so the logs' replicas are rebuilt from the other nodes", "cause", broken[0].Cause)
+		m.cfg.Log.Error("a replica is broken, so the logs' replicas are rebuilt from the other nodes", "log", broken[0].Stream, "cause", broken[0].Cause)
 		if err := m.nats.Rebuild(broken); err != nil {
 			m.cfg.Log.Error("the logs are still out of use", "cause", err)
 		}

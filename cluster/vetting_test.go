@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/internal/logdir"
+	"github.com/geminga-mq/geminga/internal/mesh"
 	"github.com/geminga-mq/geminga/persistence"
 )
 
@@ -51,4 +53,30 @@ func TestDamagedFilesGoOnceAllOthersRunAndStillCannotElect(t *testing.T) {
 	require.False(t, discards(logdir.Damaged, verdict{Objection: "no leader"}, spareTime))
 	require.False(t, discards(logdir.Torn, stuck, spareTime), "those are used")
 	require.True(t, discards(logdir.Unproven, verdict{}, 0))
+}
+
+func TestWhenAnAilingReplicaIsGivenUp(t *testing.T) {
+	broken, stuck := mesh.Ailment{Stream: "a", Cause: "stream not found"}, mesh.Ailment{Stream: "b", Behind: true, Last: 483}
+	var seen chart
+	since := map[string]int{}
+	for check := 1; check <= 3*stuckChecks; check++ {
+		ailments := []mesh.Ailment{broken, stuck, {Stream: "catching up", Behind: true, Last: uint64(check / 2)}}
+		if check%brokenChecks != 0 {
+			ailments = append(ailments, mesh.Ailment{Stream: "on and off", Cause: "stream not found"})
+		}
+		var chronic []mesh.Ailment
+		seen, chronic = seen.next(ailments)
+		for _, a := range chronic {
+			since[a.Stream] = cmp.Or(since[a.Stream], check)
+		}
+	}
+	require.Equal(t, map[string]int{"a": brokenChecks, "b": stuckChecks}, since)
+}
+
+func TestAPartitionExcusesAilments(t *testing.T) {
+	broken, behind := mesh.Ailment{Stream: "a"}, mesh.Ailment{Stream: "b", Behind: true}
+	l, b, c := newTimeline(t), &heartbeat{ID: "b"}, &heartbeat{ID: "c"}
+	require.Equal(t, []mesh.Ailment{broken, behind}, ownFault(l.pass(suspectAfter, b, c), []mesh.Ailment{broken, behind}))
+	require.Equal(t, []mesh.Ailment{broken}, ownFault(l.pass(suspectAfter, b), []mesh.Ailment{broken, behind}))
+	require.Empty(t, ownFault(l.pass(suspectAfter), []mesh.Ailment{broken, behind}))
 }

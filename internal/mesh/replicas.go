@@ -19,6 +19,8 @@ type Ailment struct {
 	Stream, Cause string
 	// Behind is set if the replica works, and only has to catch up.
 	Behind bool
+	// Last is the sequence that a replica which is behind has reached.
+	Last uint64
 }
 
 // Ailments are sorted. An external server has none, nor has one that waits for
@@ -32,7 +34,26 @@ func (n *NATS) Ailments() (ailments []Ailment) {
 		ailments = append(ailments, Ailment{Stream: e.Stream, Cause: e.Error, Behind: behind})
 	}
 	slices.SortFunc(ailments, func(a, b Ailment) int { return cmp.Compare(a.Stream, b.Stream) })
+	if slices.ContainsFunc(ailments, func(a Ailment) bool { return a.Behind }) {
+		reached := n.reached()
+		for i, a := range ailments {
+			if a.Behind {
+				ailments[i].Last = reached[a.Stream]
+			}
+		}
+	}
 	return ailments
+}
+
+// reached returns the last sequence in each of the embedded server's replicas.
+func (n *NATS) reached() map[string]uint64 {
+	last := map[string]uint64{}
+	if account, err := n.server().JszAccount(&server.JSzOptions{Account: logdir.Account, Streams: true}); err == nil {
+		for _, stream := range account.Streams {
+			last[stream.Name] = stream.State.LastSeq
+		}
+	}
+	return last
 }
 
 // Rebuild restarts the embedded server with no replicas but the bulky ones that
