@@ -30,8 +30,7 @@ func requireSound(t *testing.T, disk vfs.FS, confirmed int64) {
 	count, err := countNumbered(t, s)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, int64(count), confirmed)
-	s.Scrub(t.Context())
-	require.Nil(t, s.Damage())
+	require.Nil(t, s.Scrub(t.Context()))
 	require.NoError(t, s.Close())
 }
 

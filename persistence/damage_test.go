@@ -182,7 +182,7 @@ func checkDamaged(t *testing.T, image files, file, harm string, least int) {
 	count, err := countNumbered(t, s)
 	if err == nil {
 		require.GreaterOrEqual(t, count, least, harm)
-		s.Scrub(t.Context())
+		_ = s.Scrub(t.Context()) // Damage has the answer.
 	}
 	if isTable(file) {
 		require.NotNil(t, s.Damage(), harm)
@@ -208,8 +208,7 @@ func TestDamageBeneathARunningStoreFailsReadsAndIsNamed(t *testing.T) {
 			// Pebble may have the old file open already.
 			count, err := countNumbered(t, s)
 			require.True(t, err != nil && s.Damage() != nil || err == nil && count == imageWrites, "%s %s: %v", file, harm, err)
-			s.Scrub(t.Context())
-			require.Equal(t, file, s.Damage().File, harm)
+			require.Equal(t, file, s.Scrub(t.Context()).File, harm)
 			require.NoError(t, s.Close())
 		}
 	}

@@ -61,8 +61,7 @@ func TestScrubChecksTheManifest(t *testing.T) {
 	file := image.newest("/MANIFEST")
 	replace(t, disk, file, flipped(image[file], 10))
 
-	s.Scrub(t.Context())
-	require.Equal(t, file, s.Damage().File)
+	require.Equal(t, file, s.Scrub(t.Context()).File)
 }
 
 func TestScrubPassesOverATableThatWasGivenUp(t *testing.T) {
@@ -76,8 +75,7 @@ func TestScrubPassesOverATableThatWasGivenUp(t *testing.T) {
 		require.NoError(t, file.Close())
 	}
 
-	s.Scrub(t.Context())
-	require.Nil(t, s.Damage())
+	require.Nil(t, s.Scrub(t.Context()))
 }
 
 func TestWatchCoversACommitWithinASecond(t *testing.T) {
