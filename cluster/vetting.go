@@ -21,7 +21,7 @@ const (
 	// refillTime bounds the wait of a node with empty replicas before it says that it is ready.
 	refillTime = time.Minute
 	// A replica is rebuilt if it is broken in the same way at brokenChecks checks in a row,
-	// or behind and no further at stuckChecks. JetStream's catch-up can go round for minutes.
+	// or behind and no further at stuckChecks. The catch-up of its Raft log can go round for minutes.
 	checkInterval = 5 * time.Second
 	brokenChecks  = 4
 	stuckChecks   = 9
@@ -53,7 +53,7 @@ type chart map[mesh.Ailment]int
 func (c chart) next(ailments []mesh.Ailment) (next chart, chronic []mesh.Ailment) {
 	next = chart{}
 	for _, a := range ailments {
-		if next[a] = c[a] + 1; next[a] >= stuckChecks || next[a] >= brokenChecks && !a.Behind {
+		if next[a] = c[a] + 1; next[a] >= stuckChecks && !a.Copying || next[a] >= brokenChecks && !a.Behind {
 			chronic = append(chronic, a)
 		}
 	}

@@ -60,7 +60,9 @@ func TestWhenAnAilingReplicaIsGivenUp(t *testing.T) {
 	var seen chart
 	since := map[string]int{}
 	for check := 1; check <= 3*stuckChecks; check++ {
-		ailments := []mesh.Ailment{broken, stuck, {Stream: "catching up", Behind: true, Last: uint64(check / 2)}}
+		ailments := []mesh.Ailment{
+			broken, stuck, {Stream: "catching up", Behind: true, Last: uint64(check / 2)}, {Stream: "in the queue", Behind: true, Copying: true},
+		}
 		if check%brokenChecks != 0 {
 			ailments = append(ailments, mesh.Ailment{Stream: "on and off", Cause: "stream not found"})
 		}

@@ -19,6 +19,9 @@ type Ailment struct {
 	Stream, Cause string
 	// Behind is set if the replica works, and only has to catch up.
 	Behind bool
+	// Copying is set if it does so from the leader's stream. Only some replicas do at once,
+	// so it may stand still for long.
+	Copying bool
 	// Last is the sequence that a replica which is behind has reached.
 	Last uint64
 }
@@ -30,8 +33,9 @@ func (n *NATS) Ailments() (ailments []Ailment) {
 		return nil
 	}
 	for _, e := range n.server().Healthz(&server.HealthzOptions{Details: true}).Errors {
-		behind := strings.HasSuffix(e.Error, "stream catching up") || strings.HasSuffix(e.Error, "group node unhealthy")
-		ailments = append(ailments, Ailment{Stream: e.Stream, Cause: e.Error, Behind: behind})
+		copying := strings.HasSuffix(e.Error, "stream catching up")
+		behind := copying || strings.HasSuffix(e.Error, "group node unhealthy")
+		ailments = append(ailments, Ailment{Stream: e.Stream, Cause: e.Error, Behind: behind, Copying: copying})
 	}
 	slices.SortFunc(ailments, func(a, b Ailment) int { return cmp.Compare(a.Stream, b.Stream) })
 	if slices.ContainsFunc(ailments, func(a Ailment) bool { return a.Behind }) {
