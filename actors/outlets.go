@@ -4,11 +4,18 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/geminga-mq/geminga/internal/sturdy"
 )
+
+// maxSilence is twice the client's own time-out. That misses a message which is queued
+// during a reconnect, and if the client then gives the producer up, nothing ever answers it.
+const maxSilence = time.Minute
+
+var errSilence = errors.New("the broker has not confirmed a send for a minute; it may or may not be stored")
 
 // outlets holds a system's Pulsar producers, one for each topic and schema that it has sent with.
 type outlets struct {
@@ -75,6 +82,8 @@ func (all *outlets) send(ctx context.Context, key outletKey, messages ...*pulsar
 			if err := all.settle(ctx, o, r); err != nil {
 				return err
 			}
+		case <-time.After(maxSilence):
+			return errSilence
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -85,7 +94,12 @@ func (all *outlets) send(ctx context.Context, key outletKey, messages ...*pulsar
 func (o *outlet) queue(ctx context.Context, m *pulsar.ProducerMessage, last bool, receipts chan<- receipt) {
 	if o.batched() && last {
 		// Send does not wait for a batch to fill. Batches are numbered as they leave.
-		id, err := o.producer.Send(ctx, m)
+		bounded, cancel := context.WithTimeoutCause(ctx, maxSilence, errSilence)
+		defer cancel()
+		id, err := o.producer.Send(bounded, m)
+		if err != nil && errors.Is(context.Cause(bounded), errSilence) {
+			err = errSilence
+		}
 		receipts <- receipt{id, err}
 		return
 	}
@@ -100,8 +114,7 @@ func (o *outlet) queue(ctx context.Context, m *pulsar.ProducerMessage, last bool
 
 func (all *outlets) settle(ctx context.Context, o *outlet, r receipt) error {
 	switch {
-	case errors.Is(r.err, pulsar.ErrProducerClosed):
-		// The client gives up for good on a topic that it found deleted or terminated.
+	case sturdy.GivenUp(r.err):
 		if all.forget(o) {
 			go func() {
 				o.senders.Wait() // The client panics if a send meets a close.

@@ -7,7 +7,9 @@ package sturdy
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
@@ -19,6 +21,12 @@ func CreateProducer(client pulsar.Client, opts pulsar.ProducerOptions) (pulsar.P
 		return nil, err
 	}
 	return producer{p}, nil
+}
+
+// GivenUp reports whether a send has failed because the client has closed its producer.
+func GivenUp(err error) bool {
+	return slices.ContainsFunc([]error{pulsar.ErrProducerClosed, pulsar.ErrTopicNotfound, pulsar.ErrTopicTerminated, pulsar.ErrProducerFenced},
+		func(cause error) bool { return errors.Is(err, cause) })
 }
 
 type producer struct{ pulsar.Producer }

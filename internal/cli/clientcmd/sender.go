@@ -130,6 +130,8 @@ func (s *sender) fail(line int, err error) {
 	case s.failure != nil:
 	case errors.Is(err, pulsar.ErrMessageTooLarge):
 		s.failure = fmt.Errorf("line %d is longer than the broker allows; shorten it or raise broker.max_message_size", line)
+	case errors.Is(err, pulsar.ErrProducerClosed):
+		s.failure = fmt.Errorf("line %d: the topic takes no more messages; see whether it was terminated or deleted, or has an exclusive producer", line)
 	default:
 		s.failure = fmt.Errorf("line %d: %w", line, err)
 	}
