@@ -35,6 +35,7 @@ type Node struct {
 
 // New returns a node that is not started, on ports of its own and a [powercut.Disk].
 func New(t testing.TB) *Node {
+	t.TempDir() // The first call orders the removal of all, which so comes after the node's stop.
 	free, err := ports.Reserve(4)
 	require.NoError(t, err)
 	t.Cleanup(free.Release)
