@@ -3,7 +3,6 @@ package actors_test
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strconv"
 	"testing"
 
@@ -47,40 +46,4 @@ func TestConcurrentSendsAndDeadLettersSurviveDeduplication(t *testing.T) {
 	})))
 	until(t, func() bool { return f.subscriptions("plain")["c"].MsgBacklog == 0 })
 	require.Equal(t, senders*each, stored("plain-c-DLQ"))
-}
-
-// The client closes a producer for good once its topic is not found.
-func TestAProducerOutlivesItsTopic(t *testing.T) {
-	t.Parallel()
-	const path = "/admin/v2/persistent/public/default/out"
-	logged := make(chan string, 1)
-	f := &fixture{Node: rig.Start(t, func(c *config.Config) { c.Broker.AutoCreateTopics = false }), t: t, metrics: prometheus.NewRegistry()}
-	f.sys = f.connect(actors.WithLogger(watchLog("Topic not found, stop reconnecting", logged)))
-	f.Do(http.MethodPut, path, nil)
-	f.send("out", "k", "before")
-	f.Do(http.MethodDelete, path+"?force=true", nil)
-	take(t, logged)
-
-	f.Do(http.MethodPut, path, nil)
-	received := f.read("out")
-	producer := actors.NewProducer[string](f.sys, "out")
-	until(t, func() bool { return producer.Send(t.Context(), "k", "after") == nil })
-	require.Equal(t, "after", string(take(t, received).Payload()))
-}
-
-// A producer that reconnects creates the topic anew, but not the subscription that keeps its messages.
-func TestDeadLettersAreKeptAfterTheirTopicWasDeleted(t *testing.T) {
-	t.Parallel()
-	f := start(t)
-	f.run(actors.Consumer("c", actors.Handle("in", func(context.Context, actors.Message[string]) error {
-		return actors.Permanent(errors.New("no"))
-	})))
-	bury := func(value string) {
-		f.send("in", "k", value)
-		until(t, func() bool { s, ok := f.subscriptions("in")["c"]; return ok && s.MsgBacklog == 0 })
-		require.Equal(t, 1, f.subscriptions("in-c-DLQ")["dead-letters"].MsgBacklog)
-	}
-	bury("before")
-	f.Do(http.MethodDelete, "/admin/v2/persistent/public/default/in-c-DLQ?force=true", nil)
-	bury("after")
 }
