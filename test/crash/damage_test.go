@@ -5,6 +5,7 @@ package crash
 import (
 	"context"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,11 +40,6 @@ func TestASingleNodeNamesItsDamagedFileAndLosesNothing(t *testing.T) {
 	p.recover()
 	require.NoError(t, p.node.Stop())
 
-	// The catalog is in this table, and only a read of it meets the damage.
-	table := damage("*.sst")
-	require.ErrorContains(t, p.node.Restart(t.Context()), table+" is damaged")
-	damage("*.sst")
-
 	blob := damage("*.blob")
 	require.NoError(t, os.Rename(blob, blob+".away"))
 	require.ErrorContains(t, p.node.Restart(t.Context()), blob+" is damaged: it is missing")
@@ -63,4 +59,20 @@ func TestASingleNodeNamesItsDamagedFileAndLosesNothing(t *testing.T) {
 	msg, err := consumer.Receive(ctx)
 	require.NoError(t, err)
 	require.Equal(t, payload, string(msg.Payload()))
+}
+
+// The checks of a start pass this damage, and the first read of the catalog meets it.
+func TestASingleNodeNamesADamagedTableThatItsStartNeeds(t *testing.T) {
+	t.Parallel()
+	p := process{t, nodeproc.StartForTest(t, nil)}
+	p.clients().Consumer(pulsar.ConsumerOptions{Topic: "orders", SubscriptionName: "billing"}).Close()
+	require.NoError(t, p.node.Stop())
+	p.recover() // This moves Pebble's log into the only table.
+	require.NoError(t, p.node.Stop())
+	table, err := p.node.DamageJournal("*.sst")
+	require.NoError(t, err)
+
+	err = p.node.Restart(t.Context())
+	require.Error(t, err)
+	require.Regexp(t, "geminga-node: [^\n]*"+regexp.QuoteMeta(table)+" is damaged: .*put that file back", err.Error())
 }
