@@ -117,7 +117,7 @@ func (all *outlets) settle(ctx context.Context, o *outlet, r receipt) error {
 	case sturdy.GivenUp(r.err):
 		if all.forget(o) {
 			go func() {
-				o.senders.Wait() // The client panics if a send meets a close.
+				o.senders.Wait() // Other partitions are still open, and their sends may yet succeed.
 				o.producer.Close()
 			}()
 		}
