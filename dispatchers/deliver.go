@@ -1,6 +1,7 @@
 package dispatchers
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,8 +52,12 @@ func (d *core) offer(entries []entry.Entry, now time.Time) {
 		if d.pace(now) {
 			return
 		}
+		e := &entries[p-entries[0].Position]
+		if e.Position != p { // To go on would skip one entry, and send another that may be aborted.
+			panic(fmt.Errorf("entry %d was read in place of %d", e.Position, p))
+		}
 		from.remove(p)
-		d.place(&entries[p-entries[0].Position], now)
+		d.place(e, now)
 	}
 }
 

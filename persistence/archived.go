@@ -24,11 +24,15 @@ type Archive interface {
 // UseArchive must be called before the first read, if at all.
 func (s *Store) UseArchive(a Archive) { s.archive = a }
 
-// blocks visits the blocks that hold the positions from from up to end, wherever they are.
+// runs visits each stored entry from from up to end once and in order, wherever it
+// is. A run comes with the block that it is a part of, and that block's size.
 //
 // It looks at the disk first. A segment's row is written no later than its local
 // copy goes, so what is in neither place, in that order, has been trimmed.
-func (r *Reader) blocks(ctx context.Context, from, end entry.Position, visit func(block []entry.Entry, size int) (more bool)) error {
+func (r *Reader) runs(ctx context.Context, from, end entry.Position, visitRun func(run, block []entry.Entry, size int) (more bool)) error {
+	// A block that spans a ledger's end outlives that ledger's eviction. So the disk
+	// can begin with entries that a segment has just given.
+	visit := func(block []entry.Entry, size int) bool { return visitRun(clip(block, from, end), block, size) }
 	for started := false; from < end; started = true {
 		var (
 			segments []Segment

@@ -44,12 +44,12 @@ func (r *Reader) Cached(from entry.Position) []entry.Entry {
 // begin later. It waits for the disk.
 func (r *Reader) Read(ctx context.Context, from, end entry.Position, maxBytes int) ([]entry.Entry, error) {
 	var entries []entry.Entry
-	err := r.blocks(ctx, from, end, func(block []entry.Entry, size int) bool {
+	err := r.runs(ctx, from, end, func(run, block []entry.Entry, size int) bool {
 		// A part of a block would keep all of it in memory, uncounted.
 		if block[len(block)-1].Position < end {
 			r.store.cache.addRead(r.cacheID, block)
 		}
-		entries = append(entries, clip(block, from, end)...)
+		entries = append(entries, run...)
 		maxBytes -= size
 		return maxBytes > 0
 	})
@@ -60,8 +60,8 @@ func (r *Reader) Read(ctx context.Context, from, end entry.Position, maxBytes in
 // published at or after the given time, or else end. It waits for the disk.
 func (r *Reader) Search(ctx context.Context, from, end entry.Position, publishTime int64) (entry.Position, error) {
 	found := end
-	err := r.blocks(ctx, from, end, func(block []entry.Entry, _ int) bool {
-		for _, e := range clip(block, from, end) {
+	err := r.runs(ctx, from, end, func(run, _ []entry.Entry, _ int) bool {
+		for _, e := range run {
 			if e.PublishTime >= publishTime {
 				found = e.Position
 				return false

@@ -60,6 +60,36 @@ func TestReadsAreTheSameWhereverTheEntriesAre(t *testing.T) {
 	})
 }
 
+// Ledgers, and so segments and evictions, end where they will, and not where blocks do.
+func TestEveryCutOfABlockReadsEachEntryOnce(t *testing.T) {
+	const stored = 9
+	for archived := range entry.Position(stored + 1) {
+		for _, segmentSize := range []int{1, math.MaxInt} {
+			n := newNode(t)
+			w := n.writer(stream)
+			for first := entry.Position(0); first < stored; first += 3 {
+				n.commit(w, Write{Entries: span(first, first+3, 1)})
+			}
+			n.archive(w, 0, archived/2, segmentSize)
+			n.archive(w, archived/2, archived, segmentSize)
+			for evicted := range archived + 1 {
+				n.commit(w, Write{Archive: &ArchiveWrite{EvictBefore: evicted, Horizon: archived}})
+				for end := range entry.Position(stored + 1) {
+					for from := range end {
+						var scanned []entry.Entry
+						require.NoError(t, n.Reader(topic).Scan(t.Context(), from, end, func(run []entry.Entry) bool {
+							scanned = append(scanned, run...)
+							return true
+						}))
+						require.Equal(t, span(from, end, 1), scanned, "archived before %d, and evicted before %d", archived, evicted)
+						require.Equal(t, scanned, n.read(from, end))
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestAGapAmongSegmentsIsAnError(t *testing.T) {
 	n := newNode(t)
 	w := n.writer(stream)
