@@ -21,6 +21,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/geminga-mq/geminga/internal/config"
 )
 
 type options struct {
@@ -28,10 +30,13 @@ type options struct {
 	count, runs, parallel int
 	nodes, rate           int
 	kinds                 []kind
+	archive               string
 	flaw                  *flaw
 	soakTime              time.Duration
 	fsync, keep           bool
 }
+
+var archives = []string{config.ArchiveNone, config.ArchiveDir, config.ArchiveCluster}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -54,6 +59,7 @@ func parse(flags *flag.FlagSet, args []string) (o options, err error) {
 	flags.IntVar(&o.parallel, "parallel", 4, "runs at once")
 	flags.IntVar(&o.nodes, "nodes", 3, "in each cluster, 3 to 9; with -fsync, also 1")
 	flags.IntVar(&o.rate, "rate", 300, "messages a second")
+	flags.StringVar(&o.archive, "archive", config.ArchiveNone, "the nodes' archive.kind, which takes each ledger as it closes: "+strings.Join(archives, ", "))
 	flags.DurationVar(&o.soakTime, "soak", 0, "work this long with moves and no faults, and check that memory, goroutines and disk stay flat")
 	flags.BoolVar(&o.fsync, "fsync", false, "in place of faults, trace the nodes with strace, and check that each confirmation follows an fsync")
 	flags.BoolVar(&o.keep, "keep", false, "keep the history and the logs of runs that pass")
@@ -89,6 +95,8 @@ func (o options) check() error {
 		return errors.New("-count, -runs, -parallel and -rate must be above 0")
 	case o.nodes > 9 || o.nodes < 3 && (o.nodes != 1 || !o.fsync):
 		return errors.New("-nodes must be 3 to 9, or 1 with -fsync")
+	case !slices.Contains(archives, o.archive):
+		return errors.New("-archive must be one of " + strings.Join(archives, ", "))
 	case o.soakTime != 0 && (o.fsync || o.soakTime < shortestSoak):
 		return fmt.Errorf("-soak must be at least %v, and does not go with -fsync", shortestSoak)
 	}

@@ -18,6 +18,7 @@ const (
 	damageTable     = "Damage, by file and end"
 	momentsTable    = "Damage, by moment and end"
 	operationsTable = "Operations checked"
+	objectsTable    = "Archived objects, since each node's last start"
 	syncsTable      = "Confirmations traced"
 	errorsTable     = "Errors that the nodes logged"
 	violationsTable = "Violations"
@@ -74,14 +75,15 @@ func sum(reports []report) (total report) {
 
 func (r report) print(out io.Writer) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, table := range []string{faultsTable, changesTable, damageTable, momentsTable, operationsTable, syncsTable, errorsTable, violationsTable} {
+	for _, table := range []string{faultsTable, changesTable, damageTable, momentsTable, operationsTable, objectsTable, syncsTable, errorsTable, violationsTable} {
 		rows, total := r.Counts[table], 0
 		for _, n := range rows {
 			total += n
 		}
-		if total > 0 {
-			fmt.Fprintf(w, "\n%s\t%d\n", table, total)
+		if total == 0 {
+			continue
 		}
+		fmt.Fprintf(w, "\n%s\t%d\n", table, total)
 		for _, row := range slices.Sorted(maps.Keys(rows)) {
 			fmt.Fprintf(w, "  %s\t%d\n", row, rows[row])
 		}

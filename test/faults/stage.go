@@ -1,20 +1,19 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-
 	"github.com/geminga-mq/geminga/internal/admin"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/config"
 	"github.com/geminga-mq/geminga/internal/sleep"
 	"github.com/geminga-mq/geminga/test/faults/history"
 	"github.com/geminga-mq/geminga/test/faults/workload"
@@ -64,10 +63,18 @@ func newStage(ctx context.Context, o options, dir string) (*stage, error) {
 	}
 	s := &stage{options: o, ctx: ctx, dir: dir, history: history.NewRecorder(), failedStarts: map[*nodeproc.Node]int{}}
 	// With so little memory and such short ledgers, a light load soon has Pebble flush, compact and trim.
-	s.Cluster, err = nodeproc.NewCluster(binary, dir, o.nodes, nodeproc.Settings{
+	settings := nodeproc.Settings{
 		"node.memory": "64MiB", "broker.ledger.max_entries": 300, "broker.deduplication": true, "broker.bundles": 2,
 		"cluster.balancer": "manual", "cluster.replicas": replicas, "log.level": "debug",
-	})
+	}
+	if o.archive != config.ArchiveNone {
+		// The auditors are then several ledgers behind.
+		maps.Copy(settings, nodeproc.Settings{"archive.kind": o.archive, "archive.after": "0s", "broker.ledger.max_entries": 70})
+	}
+	if o.archive == config.ArchiveDir {
+		settings["archive.dir"] = filepath.Join(dir, "archive")
+	}
+	s.Cluster, err = nodeproc.NewCluster(binary, dir, o.nodes, settings)
 	return s, err
 }
 
@@ -110,6 +117,7 @@ func attempt(act func()) (err error) {
 func (s *stage) close() (err error) {
 	for _, n := range s.Nodes {
 		if n.Running() {
+			s.countObjects(n)
 			s.saveProfile(n, "goroutine?debug=1", "goroutines.txt")
 			_ = n.Kill() // One that has ended by itself has had its say in the log.
 		}
@@ -176,23 +184,6 @@ func (s *stage) view(n *nodeproc.Node) (admin.ClusterView, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, callTime)
 	defer cancel()
 	return n.Status(ctx)
-}
-
-// metrics returns the values of gauges or counters that have one series each.
-func (s *stage) metrics(n *nodeproc.Node, names ...string) (values []float64, err error) {
-	text, err := s.call(n, http.MethodGet, "/metrics")
-	if err != nil {
-		return nil, err
-	}
-	families, err := new(expfmt.TextParser).TextToMetricFamilies(bytes.NewReader(text))
-	for _, name := range names {
-		series := families[name].GetMetric()
-		if len(series) != 1 {
-			return nil, errors.Join(err, fmt.Errorf("%s has %d series of %s", n.Name(), len(series), name))
-		}
-		values = append(values, series[0].GetGauge().GetValue()+series[0].GetCounter().GetValue())
-	}
-	return values, err
 }
 
 func (s *stage) others(not ...*nodeproc.Node) []*nodeproc.Node {

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/geminga-mq/geminga/test/nodeproc"
@@ -57,6 +58,8 @@ func lastWords(log string) (words string) {
 	return words
 }
 
+var speaksOfABug = regexp.MustCompile(`^runtime error: |^interface conversion: | was read in place of `)
+
 // countErrors counts a log's errors by their messages. A node's own supervisors hide a
 // panic from the clients, so it returns an error for one that only a bug can cause.
 func (r *report) countErrors(log string) (err error) {
@@ -66,7 +69,7 @@ func (r *report) countErrors(log string) (err error) {
 			continue
 		}
 		r.count(errorsTable, record.Msg, 1)
-		if err == nil && (strings.HasPrefix(record.Cause, "runtime error: ") || strings.HasPrefix(record.Cause, "interface conversion: ")) {
+		if err == nil && speaksOfABug.MatchString(record.Cause) {
 			err = fmt.Errorf("a node has hidden a panic: %s", line)
 		}
 	}
