@@ -35,6 +35,9 @@ func (d *core) judging() bool { return d.MaxRedeliveries > 0 && d.sub.Durable }
 // condemn reports whether the entry has been redelivered too often. If so,
 // nothing is delivered until it is buried, which keeps the order of the rest.
 func (d *core) condemn(e *entry.Entry) bool {
+	if e.Chunk.Index == 0 && e.Chunk.More() {
+		d.forgetChunked(e.Chunk.Message)
+	}
 	if _, pending := d.progress.Holder(e.Position); pending {
 		return false // Its transaction may yet commit.
 	}
@@ -61,6 +64,16 @@ func (d *core) condemn(e *entry.Entry) bool {
 	d.unsorted.add(e.Position)
 	d.pursueVerdict()
 	return true
+}
+
+// forgetChunked precedes a first chunk. A producer that restarts uses its ids again,
+// and a verdict on what it left unfinished must not take the rest of a new message.
+func (d *core) forgetChunked(message uint64) {
+	docket := *d.progress.Docket()
+	if i := slices.Index(docket.Chunked, message); i >= 0 {
+		docket.Chunked = slices.Delete(slices.Clone(docket.Chunked), i, i+1)
+		d.progress.SetDocket(docket)
+	}
 }
 
 func first(set entry.AckSet) entry.AckSet {
