@@ -123,6 +123,12 @@ func (p *Progress) Holder(pos entry.Position) (txn.ID, bool) {
 	return txn.ID{}, false
 }
 
+// Covered reports whether a pending cumulative ack reaches the entry at pos.
+func (p *Progress) Covered(pos entry.Position) bool {
+	c := p.pending.cumulative
+	return c != nil && pos <= c.Position
+}
+
 // Free returns what is left of an unacked entry if the pending acks commit: nil for
 // all of it, and an empty set for nothing.
 func (p *Progress) Free(pos entry.Position) entry.AckSet {

@@ -24,6 +24,7 @@ type consumer struct {
 	unacked    int64
 	maxUnacked int64
 	standby    bool // a Failover consumer that is not fed
+	stalled    bool // it is next to get an entry that a pending cumulative ack covers
 	toldOfEnd  bool
 	// waiting holds entries that only this consumer may have, and cannot take yet.
 	waiting queue
@@ -41,7 +42,7 @@ func (c *consumer) blocked() bool { return c.maxUnacked > 0 && c.unacked >= c.ma
 func (c *consumer) hungry() bool { return c.permits > 0 && !c.standby }
 
 func (c *consumer) ready() bool {
-	return c.hungry() && c.inFlight < c.Window && !c.blocked() && c.trial.until.IsZero()
+	return c.hungry() && c.inFlight < c.Window && !c.blocked() && !c.stalled && c.trial.until.IsZero()
 }
 
 func (d *core) join(msg Join, now time.Time) {

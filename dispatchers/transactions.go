@@ -99,8 +99,17 @@ func (d *core) hold(ack Ack, p entry.Position, stored bool) *fault.Error {
 	return nil
 }
 
-// withhold reports whether pending acks leave nothing of an entry to be sent.
+// withhold reports whether pending acks keep an entry from being sent.
 func (d *core) withhold(p entry.Position) bool {
+	// Later entries wait too. After an abort this one would come behind them, and a
+	// cumulative ack of those would pass over it unseen.
+	if !d.mode.Type.Concurrent() && d.progress.Covered(p) {
+		d.unsorted.add(p)
+		for _, c := range d.consumers {
+			c.stalled = true
+		}
+		return true
+	}
 	free := d.progress.Free(p)
 	if free == nil || free.Count() > 0 {
 		return false
@@ -125,6 +134,9 @@ func (d *core) conclude(msg Conclude) {
 		}
 	}
 	d.progress.DropAcked(&d.txns.withheld)
+	for _, c := range d.consumers {
+		c.stalled = false
+	}
 	d.outbox.confirm(kit.Letter{To: d.sub.TopicActor, Message: Concluded{Subscription: d.sub.ID, Txn: msg.Txn}})
 }
 
