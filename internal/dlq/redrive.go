@@ -146,21 +146,32 @@ func sendWithin(ctx context.Context, f *forward.Forwarder, messages []forward.Me
 
 // addressed returns a dead letter's messages, each for the topic that it came from, if it says.
 func addressed(letter entry.Entry) (messages []forward.Message) {
-	for _, m := range openBatch(letter.Data) {
-		origin, _ := names.ParseTopic(m.Properties[names.PropertyRealTopic])
-		header, data := wire.Compose(producer, 0, m)
-		messages = append(messages, forward.Message{To: origin, Forwarded: topics.Forwarded{Header: header, Data: data}})
-	}
-	if messages != nil {
-		return messages
-	}
-	whole := forward.Message{Forwarded: topics.Forwarded{Header: letter.Header, Data: letter.Data}}
-	var metadata pb.Metadata
+	var (
+		metadata pb.Metadata
+		outer    string
+	)
 	_, _ = wire.Open(letter.Data, &metadata) // What cannot be read has no origin.
 	for _, p := range metadata.Properties {
 		if p.Key == names.PropertyRealTopic {
-			whole.To, _ = names.ParseTopic(p.Value)
+			outer = p.Value
 		}
 	}
-	return []forward.Message{whole}
+	whole := forward.Message{Forwarded: topics.Forwarded{Header: letter.Header, Data: letter.Data}}
+	whole.To, _ = names.ParseTopic(outer)
+	batch := openBatch(letter.Data)
+	if batch == nil {
+		return []forward.Message{whole}
+	}
+	// A keyed actor buries a large batch whole, and names the origin outside. The Go
+	// client merely repeats the first message's properties there.
+	wentWhole := outer != "" && outer != batch[0].Properties[names.PropertyRealTopic]
+	for _, m := range batch {
+		origin := whole.To
+		if !wentWhole {
+			origin, _ = names.ParseTopic(m.Properties[names.PropertyRealTopic])
+		}
+		header, data := wire.Compose(producer, 0, m)
+		messages = append(messages, forward.Message{To: origin, Forwarded: topics.Forwarded{Header: header, Data: data}})
+	}
+	return messages
 }
