@@ -113,7 +113,7 @@ func topicNames(list []names.Topic) (texts []string) {
 func (a *shard) startFeed(k catalog.Keyed, s share) *feed {
 	source := topics.Source{Incarnation: s.Key.Incarnation, Stream: k.Name.Subscription()}
 	f := &feed{partition: s.Name.String(), forwarder: a.newForwarder(source)}
-	r := router{shards: broker.ShardsOf(k), input: s.input.String()}
+	r := router{shards: broker.ShardsOf(k), input: s.input.String(), partition: f.partition}
 	f.child = a.host.Spawn(kit.Spec{
 		Kind: "forwarder", Name: source.Stream, Topic: f.partition,
 		New: func() kit.Actor { return forward.Follow(f.forwarder, r.route) },

@@ -29,8 +29,8 @@ const (
 // shard of its own key. It keeps nothing between entries: the chunks of a message
 // all carry its key, so they meet in one shard, which joins them.
 type router struct {
-	shards []names.Topic
-	input  string
+	shards           []names.Topic
+	input, partition string
 }
 
 func (r router) route(id entry.ID, data []byte) []forward.Message {
@@ -46,8 +46,10 @@ func (r router) route(id entry.ID, data []byte) []forward.Message {
 	case m.ChunkCount > maxChunks || m.ChunkCount > 1 && (m.ChunkIndex < 0 || m.ChunkIndex >= m.ChunkCount):
 		return r.refuse(whole, fmt.Sprintf("it is chunk %d of %d, and a keyed actor joins up to %d", m.ChunkIndex, m.ChunkCount, maxChunks))
 	case m.ChunkCount > 1:
-		// A producer that restarts under its old name uses the same ids again.
-		whole.Parts = partsOf(fmt.Sprintf("%q %q %d", r.input, m.ChunkedMessage, m.PublishTime), m.ChunkCount)
+		// A producer uses the same ids on each partition, and again if it restarts under its
+		// old name. The key keeps messages apart that a redrive brings to one partition.
+		name := fmt.Sprintf("%q %q %d %q", r.partition, m.ChunkedMessage, m.PublishTime, whole.Message.Key)
+		whole.Parts = partsOf(name, m.ChunkCount)
 		whole.Part = uint32(m.ChunkIndex)
 		return []forward.Message{r.address(whole)}
 	}
