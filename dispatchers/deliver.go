@@ -99,7 +99,12 @@ func (d *core) place(e *entry.Entry, now time.Time) {
 	case d.keys.heldByOther(slot(e.KeyHash), c):
 		d.keys.block(slot(e.KeyHash), e.Position)
 	case !c.ready() || !d.isolate(e, c, now):
-		c.waiting.add(e.Position)
+		if d.mode.Type == Shared && e.Chunk.Index == 0 && e.Chunk.More() {
+			// Only a chunk that is sent pins the rest, which must not pass it meanwhile.
+			d.unsorted.add(e.Position)
+		} else {
+			c.waiting.add(e.Position)
+		}
 	default:
 		d.send(e, d.progress.Free(e.Position), c, now)
 	}
