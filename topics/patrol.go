@@ -43,8 +43,10 @@ type patrol struct {
 	// judged says that a round under these limits has ended, and over is its verdict.
 	judged bool
 	over   *fault.Error
-	due    int64          // when time alone gives it work, in Unix milliseconds; 0 if never
-	aged   entry.Position // the last findings' aged
+	due    int64 // when time alone gives it work, in Unix milliseconds; 0 if never
+	// The last survey has found the entries from floor up to aged expired. It has not
+	// looked at earlier ones, which a seek or a new subscription can bring back.
+	floor, aged entry.Position
 }
 
 func (p *patrol) begin(limits backlogLimits, now time.Time) {
@@ -85,10 +87,13 @@ func (t *core) tickPatrol() {
 	}
 	p := &t.patrol
 	p.busy, p.stale, p.last = true, false, t.now
-	s := survey{backlogLimits: p.backlogLimits, now: t.now.UnixMilli(), index: t.index, ledgers: slices.Clone(t.ledgers), end: t.durable.Ledgers.End, aged: p.aged}
+	s := survey{backlogLimits: p.backlogLimits, now: t.now.UnixMilli(), index: t.index, ledgers: slices.Clone(t.ledgers), end: t.durable.Ledgers.End}
 	s.floor = s.end
 	for _, sub := range t.patrolled() {
 		s.floor = min(s.floor, max(sub.hold, t.index.First()))
+	}
+	if s.floor >= p.floor {
+		s.aged = p.aged
 	}
 	t.do(s)
 }
@@ -103,7 +108,7 @@ func (t *core) surveyed(s survey, found findings, now time.Time) {
 		p.busy, p.stale = false, true
 		return
 	}
-	p.judged, p.due, p.aged, p.over = true, found.due, found.aged, found.over
+	p.judged, p.due, p.floor, p.aged, p.over = true, found.due, s.floor, found.aged, found.over
 	if max(found.evict, found.aged) > t.durable.Stable() {
 		p.due = s.now // Those behind an open transaction cannot go yet.
 	}
@@ -120,7 +125,8 @@ func (t *core) surveyed(s survey, found findings, now time.Time) {
 		if hold < found.evict {
 			orders = append(orders, order{sub.id, dispatchers.Discard{Before: s.index.At(found.evict)}})
 		}
-		if hold < found.aged && found.evict < found.aged {
+		// One that has come before the floor since the survey began waits for the next.
+		if s.floor <= hold && hold < found.aged && found.evict < found.aged {
 			orders = append(orders, order{sub.id, dispatchers.Discard{Before: s.index.At(found.aged), SpareFrom: s.cutoff()}})
 		}
 	}
