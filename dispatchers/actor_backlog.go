@@ -10,7 +10,7 @@ import (
 )
 
 func (a *dispatcher) discard(msg Discard, sender kit.PID) {
-	end, _ := a.core.extent.Ledgers.Resolve(msg.Before)
+	end, _ := a.core.extent.Ledgers.Whole().Resolve(msg.Before)
 	end = min(end, a.core.extent.Stable())
 	seeks := a.core.seeks
 	finish := func(spared *roaring64.Bitmap, err error) {

@@ -44,7 +44,7 @@ func nthUnacked(p *cursors.Progress, after int64, end entry.Position) entry.Posi
 func (d *core) unacked(after int64) Place {
 	end := d.extent.Stable()
 	p := nthUnacked(d.progress.Progress, after, end)
-	return Place{ID: d.extent.Ledgers.At(p), Found: p < end, Subscription: d.sub.ID, Seeks: d.progress.Docket().Seeks}
+	return Place{ID: d.extent.Ledgers.Whole().At(p), Found: p < end, Subscription: d.sub.ID, Seeks: d.progress.Docket().Seeks}
 }
 
 // outdated reports whether the first unacked entry may have moved back since p was found.
