@@ -66,7 +66,8 @@ func (t *core) add(s *Send, run *records.Appended) entry.ID {
 		t.record(&records.TopicEvent{Event: &records.TopicEvent_LedgerOpened{LedgerOpened: opened}})
 	}
 	e := entry.Entry{Position: t.index.End + entry.Position(run.Entries), Header: s.Header, Data: s.Data}
-	if e.DeliverAt != 0 && (e.DeliverAt < t.now.UnixMilli() || !t.persistent()) {
+	// A later chunk keeps a due time that has passed, or it would overtake those that are held.
+	if e.DeliverAt < t.now.UnixMilli() && e.Chunk.Index == 0 || e.DeliverAt < 0 || !t.persistent() {
 		e.DeliverAt = 0
 	}
 	t.next.entries = append(t.next.entries, e)
