@@ -64,7 +64,7 @@ func (b *Broker) Discard(ctx context.Context, topic names.Topic, subscription st
 // Expire acks a subscription's entries up to the first that was published at or
 // after a time in Unix milliseconds. A delayed entry is as old as its due time.
 func (b *Broker) Expire(ctx context.Context, topic names.Topic, subscription string, before int64) error {
-	end, err := Ask[entry.ID](ctx, b, topic, topics.Locate{PublishTime: before})
+	end, err := Ask[entry.ID](ctx, b, topic, topics.Locate{PublishTime: before, Compacted: true})
 	if err != nil {
 		return err
 	}

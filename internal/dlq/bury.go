@@ -47,7 +47,7 @@ func annotated(letter dispatchers.DeadLetter) (entries []topics.Forwarded, err e
 	}
 	batch := openBatch(letter.Data)
 	if batch == nil {
-		header, data, err := wire.Annotate(letter.Data, why)
+		header, data, err := wire.Annotate(letter.Data, letter.Subscription.Topic.String(), why)
 		return []topics.Forwarded{{Header: header, Data: data}}, err
 	}
 	for i, m := range batch {

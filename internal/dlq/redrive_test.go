@@ -40,7 +40,7 @@ func TestABatchIsRedrivenToTheOriginThatItOrItsMessagesName(t *testing.T) {
 		for _, topic := range c.members {
 			body = slices.Concat(body, sized(records.Encode(&pb.Member{Properties: origin(topic), PayloadSize: 1})), []byte("x"))
 		}
-		header, data, err := wire.Annotate(wire.Seal(body), origin(c.outer))
+		header, data, err := wire.Annotate(wire.Seal(body), "", origin(c.outer))
 		require.NoError(t, err)
 		var got []string
 		for _, m := range addressed(entry.Entry{Header: header, Data: data}) {

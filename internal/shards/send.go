@@ -103,7 +103,8 @@ func sendOut(ctx context.Context, to sender, from table, schemas registry, actor
 				continue
 			}
 			m.Sequence.Index = int32(i)
-			if m.Header, m.Data, err = wire.Annotate(part, e.Properties); err != nil {
+			// A redrive can bring the first part back before the last has left, and they are deleted by their old id.
+			if m.Header, m.Data, err = wire.Annotate(part, string(o.Parts.Id), e.Properties); err != nil {
 				return fmt.Errorf("read a stored part: %w", err)
 			}
 			if err := to.Try(ctx, append(messages, m)); err != nil {

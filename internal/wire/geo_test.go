@@ -45,7 +45,7 @@ func TestACopySaysWhereItIsFromAndLeavesItsTransaction(t *testing.T) {
 	require.Equal(t, from, route.From)
 	require.Equal(t, &id, route.Origin)
 
-	_, annotated, err := Annotate(send.Data, nil)
+	_, annotated, err := Annotate(send.Data, "", nil)
 	require.NoError(t, err)
 	route, err = RouteOf(annotated, "west")
 	require.NoError(t, err)

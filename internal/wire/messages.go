@@ -1,7 +1,10 @@
 package wire
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
+	"fmt"
 	"hash/crc32"
 
 	"github.com/geminga-mq/geminga/internal/entry"
@@ -132,7 +135,10 @@ func Compose(producer string, sequence int64, m Single) (entry.Header, []byte) {
 
 // Annotate returns a stored entry with more properties, and otherwise as its
 // producer framed it. Clients show them unless the entry is a batch.
-func Annotate(data []byte, properties map[string]string) (entry.Header, []byte, error) {
+//
+// A chunk gets a new id for its message, made of the old one and of origin. Producers
+// use the same ids on each partition, and messages that meet in one topic must stay apart.
+func Annotate(data []byte, origin string, properties map[string]string) (entry.Header, []byte, error) {
 	data, err := Unstamp(data) // It is a new entry, which no replicator has brought.
 	if err != nil {
 		return entry.Header{}, nil, err
@@ -141,7 +147,16 @@ func Annotate(data []byte, properties map[string]string) (entry.Header, []byte, 
 	if err != nil {
 		return entry.Header{}, nil, err
 	}
-	send := Send{Data: frameEntry(metadata, &pb.Composed{Properties: properties}, payload)}
+	var m pb.Metadata
+	if err := skim(metadata, &m); err != nil {
+		return entry.Header{}, nil, err
+	}
+	more := &pb.Composed{Properties: properties}
+	if m.ChunkCount > 1 {
+		id := sha256.Sum256(fmt.Appendf(nil, "%q %q", origin, m.ChunkedMessage))
+		more.ChunkedMessage = hex.AppendEncode(nil, id[:16])
+	}
+	send := Send{Data: frameEntry(metadata, more, payload)}
 	err = new(sendDecoder).entry(&send)
 	return send.Header, send.Data, err
 }

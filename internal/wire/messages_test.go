@@ -12,7 +12,7 @@ import (
 func TestAComposedEntryReadsAsAProducersWould(t *testing.T) {
 	m := Single{Key: "k", Payload: []byte("p"), Properties: map[string]string{"a": "1"}, PublishTime: 1, EventTime: 2, DeliverAt: 3}
 	composed, data := Compose("producer", 0, m)
-	read, data, err := Annotate(data, map[string]string{"b": "2"})
+	read, data, err := Annotate(data, "", map[string]string{"b": "2"})
 	require.NoError(t, err)
 	require.Equal(t, composed, read)
 
@@ -20,6 +20,20 @@ func TestAComposedEntryReadsAsAProducersWould(t *testing.T) {
 	require.NoError(t, err)
 	m.Properties["b"] = "2"
 	require.Equal(t, []Single{m}, singles)
+}
+
+func TestAnnotatedChunksShareAnIDOnlyWithThoseOfTheirMessage(t *testing.T) {
+	idOf := func(origin, message string, index int32) uint64 {
+		chunk := entryOf(t, &pb.Metadata{ChunkedMessage: []byte(message), ChunkCount: 3, ChunkIndex: index}, []byte("x"))
+		header, _, err := Annotate(chunk, origin, nil)
+		require.NoError(t, err)
+		require.Equal(t, index, header.Chunk.Index)
+		return header.Chunk.Message
+	}
+	id := idOf("partition-0", "producer-0", 0)
+	require.Equal(t, id, idOf("partition-0", "producer-0", 1))
+	require.NotEqual(t, id, idOf("partition-1", "producer-0", 1))
+	require.NotEqual(t, id, idOf("partition-0", "producer-1", 1))
 }
 
 func entryOf(t testing.TB, m *pb.Metadata, payload []byte) []byte {

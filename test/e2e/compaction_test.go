@@ -288,3 +288,16 @@ func mapOf(list []string) map[string]bool {
 	}
 	return set
 }
+
+func TestExpiringByHandSparesAYoungView(t *testing.T) {
+	f := start(t, sweepingOften, ledgersOf(1))
+	f.createSubscription(orders, "holder")
+	f.update(f.producer(pulsar.ProducerOptions{}), "a=1", "b=1")
+	f.compact()
+	f.Do(http.MethodDelete, subscriptionPath(orders, "holder"), nil)
+	f.untilTrimmed()
+	f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Close()
+	f.Do(http.MethodPost, subscriptionPath(orders, billing)+"/expireMessages/3600", nil)
+	f.update(f.producer(pulsar.ProducerOptions{}), "c=1")
+	require.Equal(t, []string{"a=1"}, updatesIn(f.take(f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Receive, 1)))
+}

@@ -105,7 +105,8 @@ func paddedNumbers(messages []pulsar.Message) (all []int) {
 // consume takes the whole backlog, and acks its beginning and some of the rest.
 func (m *mix) consume() {
 	kind := []pulsar.SubscriptionType{pulsar.Exclusive, pulsar.Shared, pulsar.KeyShared}[m.IntN(3)]
-	c := m.consumer(pulsar.ConsumerOptions{Type: kind, EnableBatchIndexAcknowledgment: true})
+	// The client asks for no receipt when it acks chunks, and its Close can overtake a group of acks.
+	c := m.consumer(pulsar.ConsumerOptions{Type: kind, EnableBatchIndexAcknowledgment: true, AckGroupingOptions: &pulsar.AckGroupingOptions{MaxSize: 1}})
 	defer c.Close()
 	got := m.take(c.Receive, len(m.unacked))
 	require.Equal(m.t, m.unacked, paddedNumbers(got), "the backlog of subscription type %d", kind)
@@ -120,20 +121,25 @@ func (m *mix) consume() {
 	m.unacked = left
 }
 
+// readAll also stops at the newest message, since the client's HasNext does not if that is in chunks.
+func (m *mix) readAll(reader pulsar.Reader) (got []int) {
+	defer reader.Close()
+	for !slices.Contains(got, m.visible[len(m.visible)-1]) && reader.HasNext() {
+		got = append(got, paddedNumbers(m.take(reader.Next, 1))...)
+	}
+	return got
+}
+
 // read expects an end of the list, which has all that is unacked.
 func (m *mix) read() {
-	m.publish(m.burst(m.producer(pulsar.ProducerOptions{}), noTransaction))
-	reader := m.reader(pulsar.EarliestMessageID(), false)
-	defer reader.Close()
-	got := paddedNumbers(m.rest(reader))
+	m.sendPlain() // Or a trim could take the last message after the client has asked for its id.
+	got := m.readAll(m.reader(pulsar.EarliestMessageID(), false))
 	require.Equal(m.t, m.visible[max(len(m.visible)-len(got), 0):], got)
 	require.Subset(m.t, got, m.unacked)
 }
 
 func (m *mix) readView() {
-	reader := m.viewer(pulsar.ReaderOptions{})
-	defer reader.Close()
-	got := paddedNumbers(m.rest(reader))
+	got := m.readAll(m.viewer(pulsar.ReaderOptions{}))
 	require.IsIncreasing(m.t, got)
 	require.Subset(m.t, m.visible, got)
 	require.Equal(m.t, m.lastOfEachKey(m.visible), m.lastOfEachKey(got))

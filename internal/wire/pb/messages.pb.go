@@ -114,6 +114,7 @@ type Composed struct {
 	SchemaVersion    []byte                 `protobuf:"bytes,16,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"`
 	OrderingKey      []byte                 `protobuf:"bytes,18,opt,name=ordering_key,json=orderingKey,proto3" json:"ordering_key,omitempty"`
 	DeliverAt        int64                  `protobuf:"varint,19,opt,name=deliver_at,json=deliverAt,proto3" json:"deliver_at,omitempty"`
+	ChunkedMessage   []byte                 `protobuf:"bytes,26,opt,name=chunked_message,json=chunkedMessage,proto3" json:"chunked_message,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -218,6 +219,13 @@ func (x *Composed) GetDeliverAt() int64 {
 	return 0
 }
 
+func (x *Composed) GetChunkedMessage() []byte {
+	if x != nil {
+		return x.ChunkedMessage
+	}
+	return nil
+}
+
 var File_internal_wire_pb_messages_proto protoreflect.FileDescriptor
 
 const file_internal_wire_pb_messages_proto_rawDesc = "" +
@@ -235,7 +243,7 @@ const file_internal_wire_pb_messages_proto_rawDesc = "" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
-	"\x0e_partition_key\"\xa5\x04\n" +
+	"\x0e_partition_key\"\xce\x04\n" +
 	"\bComposed\x12(\n" +
 	"\rproducer_name\x18\x01 \x01(\tH\x00R\fproducerName\x88\x01\x01\x12\x1f\n" +
 	"\bsequence\x18\x02 \x01(\x03H\x01R\bsequence\x88\x01\x01\x12&\n" +
@@ -250,7 +258,8 @@ const file_internal_wire_pb_messages_proto_rawDesc = "" +
 	"\x0eschema_version\x18\x10 \x01(\fR\rschemaVersion\x12!\n" +
 	"\fordering_key\x18\x12 \x01(\fR\vorderingKey\x12\x1d\n" +
 	"\n" +
-	"deliver_at\x18\x13 \x01(\x03R\tdeliverAt\x1a=\n" +
+	"deliver_at\x18\x13 \x01(\x03R\tdeliverAt\x12'\n" +
+	"\x0fchunked_message\x18\x1a \x01(\fR\x0echunkedMessage\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +

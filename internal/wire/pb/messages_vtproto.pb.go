@@ -124,6 +124,15 @@ func (m *Composed) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.ChunkedMessage) > 0 {
+		i -= len(m.ChunkedMessage)
+		copy(dAtA[i:], m.ChunkedMessage)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.ChunkedMessage)))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xd2
+	}
 	if m.DeliverAt != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.DeliverAt))
 		i--
@@ -281,6 +290,10 @@ func (m *Composed) SizeVT() (n int) {
 	}
 	if m.DeliverAt != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.DeliverAt))
+	}
+	l = len(m.ChunkedMessage)
+	if l > 0 {
+		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -957,6 +970,40 @@ func (m *Composed) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 26:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ChunkedMessage", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.ChunkedMessage = append(m.ChunkedMessage[:0], dAtA[iNdEx:postIndex]...)
+			if m.ChunkedMessage == nil {
+				m.ChunkedMessage = []byte{}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
