@@ -41,6 +41,8 @@ type Progress struct {
 type Arrival struct {
 	Mark
 	End entry.Position
+	// LifeBegan is 0, or else what is before it is of the time of an earlier topic there.
+	LifeBegan entry.Position
 }
 
 // Lead tells a replicator that a subscription has come to lead.
@@ -112,7 +114,7 @@ func (t *core) markReplicated(msg Replicate, sender kit.PID) *fault.Error {
 func (t *core) standing() Standing {
 	s := Standing{Ledgers: t.durable.Ledgers}
 	for _, m := range inOrder(t.origins) {
-		s.Origins = append(s.Origins, Arrival{t.markFrom(m.Cluster), entry.Position(m.End)})
+		s.Origins = append(s.Origins, Arrival{t.markFrom(m.Cluster), entry.Position(m.End), entry.Position(m.LifeBegan)})
 	}
 	return s
 }

@@ -137,19 +137,26 @@ func (h *herald) acked(ctx context.Context, standing topics.Standing, floor entr
 
 // CatchUp acks a subscription's entries up to the first that its counterpart has not.
 func (s *Service) CatchUp(ctx context.Context, l topics.Laggard) error {
-	c := cover{self: s.broker.Cluster, reporter: l.From, acked: map[string]entry.ID{}}
+	c := cover{self: s.broker.Cluster, reporter: l.From, acked: map[string]entry.ID{}, within: map[string]span{}}
 	var err error
 	for _, mark := range l.Acked {
 		c.acked[mark.Cluster] = mark.ID
 		if mark.Cluster == c.self && !holds(ctx, l, mark) {
 			delete(c.acked, c.self) // It has gone, or is of an earlier life of this topic.
 		}
+		for _, origin := range l.Origins {
+			if origin.Cluster == mark.Cluster && origin.Cluster != c.reporter && origin.LifeBegan > 0 {
+				if c.within[mark.Cluster], err = spanOf(ctx, l, mark, origin); err != nil {
+					return err
+				}
+			}
+		}
 	}
 	end, budget := l.Floor, maxCatchUp
 	if end < l.End {
 		err = l.Reader.Scan(ctx, end, l.End, func(run []entry.Entry) bool {
 			for _, e := range run {
-				if e.Position != end || !c.covers(l.Ledgers.ID(end), e.Data) {
+				if e.Position != end || !c.covers(l.Ledgers.ID(end), e) {
 					return false
 				}
 				end, budget = end+1, budget-len(e.Data)
@@ -176,14 +183,45 @@ func holds(ctx context.Context, l topics.Laggard, mark topics.Mark) bool {
 	return err == nil && len(entries) > 0 && entries[0].PublishTime == mark.PublishTime
 }
 
+// A span is the positions from first up to end.
+type span struct{ first, end entry.Position }
+
+// spanOf returns what a mark speaks for if its cluster's topic has had several lives. Their
+// ids do not compare, and only the mark's own entry shows which of them it is of.
+func spanOf(ctx context.Context, l topics.Laggard, mark topics.Mark, origin topics.Arrival) (s span, err error) {
+	end := min(l.End, origin.End)
+	if l.Floor >= end {
+		return s, nil
+	}
+	err = l.Reader.Scan(ctx, l.Floor, end, func(run []entry.Entry) bool {
+		for _, e := range run {
+			route, _ := wire.RouteOf(e.Data, l.From)
+			switch present := e.Position >= origin.LifeBegan; {
+			case route.Origin == nil || route.From != mark.Cluster:
+			case *route.Origin == mark.ID && route.PublishTime == mark.PublishTime:
+				if s.end = e.Position + 1; present {
+					s.first = origin.LifeBegan
+				}
+				return false
+			case present && route.Origin.Compare(mark.ID) > 0:
+				return false
+			}
+		}
+		return true
+	})
+	return s, err
+}
+
 // A cover is what a subscription has acked in the reporter's cluster.
 type cover struct {
 	self, reporter string
 	acked          map[string]entry.ID
+	// within bounds the marks of third clusters whose topics have been made anew.
+	within map[string]span
 }
 
-func (c cover) covers(id entry.ID, data []byte) bool {
-	route, err := wire.RouteOf(data, c.reporter)
+func (c cover) covers(id entry.ID, e entry.Entry) bool {
+	route, err := wire.RouteOf(e.Data, c.reporter)
 	from := c.self
 	switch {
 	case err != nil, !route.Reaches && route.From != c.reporter:
@@ -192,6 +230,9 @@ func (c cover) covers(id entry.ID, data []byte) bool {
 		from, id = route.From, *route.Origin
 	case route.From != "":
 		return false // Its producer has only claimed that, so it went nowhere.
+	}
+	if s, bounded := c.within[from]; bounded && (e.Position < s.first || e.Position >= s.end) {
+		return false
 	}
 	last, known := c.acked[from]
 	return known && id.Compare(last) <= 0
