@@ -62,7 +62,7 @@ type CatchUp struct {
 type Laggard struct {
 	CatchUp
 	Standing
-	// Floor and End bound its backlog.
+	// Floor and End bound its backlog, which can begin with what only the compacted view has.
 	Floor, End entry.Position
 	Dispatcher kit.PID
 	Reader     *persistence.Reader
@@ -164,7 +164,7 @@ func (t *core) catchUp(msg CatchUp, sender kit.PID) *fault.Error {
 			sub.name, t.ref.Name, t.Cluster, msg.From)
 	}
 	t.then(func() {
-		l := Laggard{CatchUp: msg, Standing: t.standing(), Floor: max(sub.hold, t.index.First()), End: t.durable.Stable()}
+		l := Laggard{CatchUp: msg, Standing: t.standing(), Floor: max(sub.hold, t.index.Oldest()), End: t.durable.Stable()}
 		t.do(catchUp{l, sub.id, sender})
 	})
 	return nil
