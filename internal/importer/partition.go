@@ -21,6 +21,8 @@ type partition struct {
 	sent          *tally // the topic's
 	// admitted says that the source has let a reader in.
 	admitted bool
+	// unfinished says that the source has withheld entries, which a terminated target could not take.
+	unfinished bool
 }
 
 func (p *partition) count(entries, bytes int64) {
@@ -106,7 +108,7 @@ func (p *partition) fill(ctx context.Context, numbers versions) error {
 	if err == nil && p.theirs.compacted {
 		err = p.target.write(ctx, http.MethodPut, path+"/compaction", nil)
 	}
-	if err == nil && p.theirs.terminated {
+	if err == nil && p.theirs.terminated && !p.unfinished {
 		err = p.target.write(ctx, http.MethodPost, path+"/terminate", nil)
 	}
 	return err

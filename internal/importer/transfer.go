@@ -98,9 +98,12 @@ func (t *transfer) run(ctx context.Context, compacted bool) error {
 	defer reader.Close()
 	end := t.theirs.last
 	if compacted {
-		if end, _, err = reader.Ends(); err != nil {
-			return err
-		}
+		end, _, err = reader.Ends()
+	} else {
+		err = t.checkStart(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	// The last entries may never come: a broker skips its markers and what was aborted.
 	for seen, polls := entry.Earliest, 0; after(end, seen); {
@@ -134,8 +137,19 @@ func (t *transfer) run(ctx context.Context, compacted bool) error {
 	return nil
 }
 
+// checkStart follows the opening of a reader of the stored entries, which keeps them from being
+// trimmed. That reader would skip those that have gone since the survey, though the view has them.
+func (t *transfer) checkStart(ctx context.Context) error {
+	now, err := readLog(ctx, t.source, t.name)
+	if err == nil && now.compacted && (now.entries == 0 || now.firstLedger > max(t.theirs.firstLedger, t.origin.Ledger)) {
+		return again("the source has just trimmed entries that its compacted view may have")
+	}
+	return err
+}
+
 func (t *transfer) withheld(end entry.ID) error {
 	if after(end, t.origin) {
+		t.unfinished = true
 		t.report.omit(t.name.String(), "the entries up to %s, which the source withholds, as it does behind an open transaction; run the import again", end)
 	}
 	return nil
