@@ -107,7 +107,7 @@ func FuzzRestamp(f *testing.F) {
 		}
 		stampOf(e)
 		want := stamp{entry.ID{Ledger: 7, Entry: 300}, entry.Earliest}
-		data, err := restamp(e, want, versions{0: 1}, compacted)
+		data, err := restamp(e, want, versions{0: 1}, compacted, true)
 		if err != nil || data == nil {
 			return
 		}

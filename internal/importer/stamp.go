@@ -15,6 +15,9 @@ import (
 // The fields that precede each message of a batch.
 const fieldPayloadSize, fieldCompactedOut = 3, 4
 
+// An entry whose fieldReplicateTo names only noCluster stays where it is, as in Pulsar.
+const fieldReplicateTo, noCluster = 7, "__local__"
+
 var errBatch = errors.New("its batch is damaged")
 
 // A stamp says which of the source's entries a copy is of, and which was copied before it.
@@ -48,9 +51,12 @@ func stampOf(e link.Entry) (s stamp, found bool) {
 // It has the target's number of its schema, or none if that is not among the versions, and
 // no trace of the source's transactions and clusters. Of a compacted batch, it has only the
 // messages that count, since the target would deliver the emptied ones.
-func restamp(e link.Entry, s stamp, numbers versions, compacted bool) ([]byte, error) {
+func restamp(e link.Entry, s stamp, numbers versions, compacted, local bool) ([]byte, error) {
 	dropped, payload := []protowire.Number{wire.FieldReplicatedFrom, wire.FieldTxnLow, wire.FieldTxnHigh, wire.FieldImported}, e.Payload
 	added := wire.AppendBytes(nil, wire.FieldImported, s.encode())
+	if local {
+		dropped, added = append(dropped, fieldReplicateTo), wire.AppendBytes(added, fieldReplicateTo, []byte(noCluster))
+	}
 	if theirs, named := schema.NumberIn(e.Metadata.GetSchemaVersion()); named {
 		dropped = append(dropped, wire.FieldSchemaVersion)
 		if ours, known := numbers[theirs]; known {

@@ -28,6 +28,9 @@ type transfer struct {
 	from     link.Broker
 	producer *link.Producer
 	numbers  versions
+	// local says that the target does not replicate the topic. A replicator that it gets
+	// later begins at the oldest entry, and must not send these to sites that have them.
+	local bool
 }
 
 // copyEntries returns the bookmark of the last.
@@ -36,7 +39,12 @@ func (p *partition) copyEntries(ctx context.Context, to link.Broker, numbers ver
 	if err != nil || ours.terminated && (p.theirs.terminated || !after(p.theirs.last, b.origin)) {
 		return b, err
 	}
-	t := transfer{partition: p, numbers: numbers}
+	var clusters []string
+	whole, _ := p.name.Parent()
+	if err := p.target.Get(ctx, topicPath(whole)+"/replication?applied=true", &clusters); err != nil {
+		return b, err
+	}
+	t := transfer{partition: p, numbers: numbers, local: len(clusters) < 2}
 	if t.from, err = p.source.broker(ctx, p.name); err != nil {
 		return b, err
 	}
@@ -162,7 +170,7 @@ func (t *transfer) send(ctx context.Context, e link.Entry, compacted bool) error
 			t.report.omit(whole.String(), "version %d of its schema, which the source has deleted; its messages are copied with no version", theirs)
 		}
 	}
-	data, err := restamp(e, stamp{e.ID, t.origin}, t.numbers, compacted)
+	data, err := restamp(e, stamp{e.ID, t.origin}, t.numbers, compacted, t.local)
 	if err != nil || data == nil {
 		return err
 	}
