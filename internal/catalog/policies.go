@@ -121,7 +121,9 @@ func (v *View) Concerned(b names.Bundle, since uint64) []uint64 {
 	for _, prefix := range prefixes {
 		for stored := range v.topics.under(prefix) {
 			t := v.topicOf(stored)
-			if t.Partitions == 0 && t.Bundle == b && !t.Name.System() && slices.ContainsFunc(v.layers(t.Name), func(p policies) bool { return p.GetIdle() > since }) {
+			// Amid a split, b runs though the view lists its parent or its children.
+			within := t.Partitions == 0 && b.Range.Contains(t.Key.Hash)
+			if within && !t.Name.System() && slices.ContainsFunc(v.layers(t.Name), func(p policies) bool { return p.GetIdle() > since }) {
 				found = append(found, stored.Incarnation)
 			}
 		}

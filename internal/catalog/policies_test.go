@@ -49,3 +49,20 @@ func TestAChangeOfPolicyConcernsOnlyTheTopicsUnderIt(t *testing.T) {
 	require.Len(t, concerned(SetPolicy{OnNamespace(names.Default), ttl, value}), 3)
 	require.Len(t, concerned(SetPolicy{Holder{Topic: topic("a")}, ttl, nil}), 2, "a removal is a change too")
 }
+
+// A child runs from the seal on, before the catalog lists it. A single node's
+// parent runs for a moment after the catalog has ceased to.
+func TestAChangeOfPolicyConcernsABundleThatIsNotListedAmidASplit(t *testing.T) {
+	v, name := seeded(t), topicNamed("t")
+	parent := v.BundlesIn(1)[0]
+	runAll(t, v, CreateTopic{Name: name}, PlanSplit{Bundle: parent, At: name.Hash()},
+		SetPolicy{OnNamespace(names.Default), policy.MessageTTL.Name, []byte("5")})
+	topic, err := v.Topic(name)
+	require.NoError(t, err)
+	children, want := v.Children(parent), []uint64{topic.Key.Incarnation}
+
+	require.Empty(t, v.Concerned(children[0], 0))
+	require.Equal(t, want, v.Concerned(children[1], 0))
+	runAll(t, v, FinishSplit{Bundle: parent})
+	require.Equal(t, want, v.Concerned(parent, 0))
+}
