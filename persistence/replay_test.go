@@ -156,6 +156,29 @@ func TestUnfinishedSnapshotIsIgnoredAndThenRemoved(t *testing.T) {
 	}
 }
 
+func TestAnEventLargerThanAFrameIsStoredWholeOrNotAtAll(t *testing.T) {
+	n, large := newNode(t), make([]byte, maxFrameSize+1)
+	first, second := filled(maxSnapshotPart+1, 1), filled(maxFrameSize+1, 2)
+	w := n.writer(stream)
+	n.box.await(func(done func()) { w.Record(large, func() []byte { return first }, done) })
+
+	// Only the first frame of its parts lands.
+	log := n.hold()
+	w.Record(large, func() []byte { return second }, func() {})
+	log.release()
+	require.Empty(t, n.box, "it is confirmed too soon")
+
+	n = n.restart()
+	w, history := n.replay(stream)
+	require.True(t, string(first) == string(history.Snapshot))
+
+	w.Record(large, func() []byte { return []byte("third") }, nil)
+	n.commit(w, event("later"))
+	_, history = n.replay(stream)
+	require.Equal(t, History{Snapshot: []byte("third"), Events: [][]byte{[]byte("later")}}, history)
+	require.Equal(t, 2, n.countKeys(stream))
+}
+
 func TestReplayReportsDamage(t *testing.T) {
 	for want, damage := range map[string]func(*builder){
 		"event 1 is missing":                   func(b *builder) { b.delete(stream.eventKey(1)) },

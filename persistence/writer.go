@@ -157,13 +157,30 @@ func (w *Writer) Commit(write Write, then func()) {
 	w.submit(write.size(), func(b *builder) { write.encode(b, w.stream, seq) }, then)
 }
 
+// Record is Commit and Compact for an event of any size. One that is larger than a
+// frame, which a cluster's log might never take, is stored as a snapshot instead.
+func (w *Writer) Record(event []byte, snapshot func() []byte, then func()) {
+	if len(event) <= maxFrameSize {
+		w.Commit(Write{Event: event}, then)
+		w.Compact(snapshot)
+		return
+	}
+	// The event's sequence is spent, or the new parts could overwrite the last snapshot's.
+	w.next++
+	w.replace(snapshot(), then)
+}
+
 // Compact replaces the stream's events with a snapshot, if one is due. The
 // snapshot must cover exactly the events committed so far, durable or not.
 func (w *Writer) Compact(snapshot func() []byte) {
-	if w.tail < max(minTail, w.size) {
-		return
+	if w.tail >= max(minTail, w.size) {
+		w.replace(snapshot(), nil)
 	}
-	data, old := snapshot(), w.head
+}
+
+// replace stores a snapshot in place of all events, and then runs then.
+func (w *Writer) replace(data []byte, then func()) {
+	old := w.head
 	w.head, w.tail, w.size = head{seq: w.next}, 0, len(data)
 	if w.strays {
 		w.strays = false
@@ -193,7 +210,7 @@ func (w *Writer) Compact(snapshot func() []byte) {
 		for seq := old.seq; seq < w.head.seq; seq++ {
 			b.delete(w.stream.eventKey(seq))
 		}
-	}, nil)
+	}, then)
 }
 
 // submit puts one atomic write into the next frame, unless w has been replaced.

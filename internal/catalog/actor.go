@@ -65,7 +65,7 @@ func (a *actor) Receive(msg any) {
 // a change that is not yet durable.
 func (a *actor) run(command Command, sender kit.PID) {
 	var (
-		write  persistence.Write
+		event  []byte
 		answer outcome
 	)
 	if change, err := command.decide(a.view, time.Now()); err != nil {
@@ -73,16 +73,15 @@ func (a *actor) run(command Command, sender kit.PID) {
 	} else if change.SizeVT() > 0 {
 		change.Version = a.view.version + 1
 		a.view.removeOrphanSchemas(change)
-		write.Event = records.Encode(change)
+		event = records.Encode(change)
 		a.view.apply(change)
 	}
 	view := a.view.clone()
 	answer.Version = view.version
-	a.writer.Commit(write, func() {
+	a.writer.Record(event, a.view.snapshot, func() {
 		a.catalog.publish(view)
 		a.host.Send(sender, answer)
 	})
-	a.writer.Compact(a.view.snapshot)
 }
 
 func (a *actor) Stop() {
