@@ -32,6 +32,7 @@ type Journal struct {
 	mu      sync.Mutex
 	mark    mark
 	marked  bool // the mark is stored, or in a frame
+	placed  bool // the same holds for this mark or an earlier one
 	writers map[Stream]*Writer
 	waiting []*draft
 	sending bool
@@ -76,7 +77,7 @@ func OpenJournal(ctx context.Context, store *Store, log Log, bundle names.Bundle
 	}
 	return &Journal{
 		store: store, log: log, bundle: bundle, owner: owner,
-		mark: m, marked: stored, writers: map[Stream]*Writer{},
+		mark: m, marked: stored, placed: stored, writers: map[Stream]*Writer{},
 	}, nil
 }
 
@@ -168,8 +169,12 @@ func (j *Journal) draftFor(size int) *draft {
 	}
 	// Replay alone leaves no trace of a bundle, but even an empty write spends ledger ids.
 	if !j.marked && !j.erased && (size > 0 || j.mark.ledgers > 0) {
+		if !j.placed {
+			// A node that is recovered amid a split has the children's marks, whose counts would fall behind.
+			d.deleteRange(bundleSpan(spaceBundles, j.bundle))
+		}
 		d.set(markKey(j.bundle), j.mark.encode())
-		j.marked = true
+		j.marked, j.placed = true, true
 	}
 	return d
 }

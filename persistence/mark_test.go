@@ -29,3 +29,19 @@ func TestABundleCountsOnFromWhicheverHadItsRange(t *testing.T) {
 		require.Equal(t, b != first, stored)
 	}
 }
+
+func TestLedgerIDsGrowWhenASplitIsFinishedAfterARecovery(t *testing.T) {
+	n, children := newNode(t), halves(bundle)
+	require.NoError(t, n.store.Replica(Mark{Bundle: bundle}, &memChain{}).Write(t.Context(), Record{Seal: children}))
+	require.NoError(t, n.store.Secede())
+	// The catalog still lists the parent.
+	n = n.restart()
+	n.NextLedger()
+	last := n.NextLedger()
+	n.settle()
+
+	// The first child's mark takes the place of the parent's.
+	n.Journal = n.journal(n.log, children[0])
+	n.settle()
+	require.Greater(t, n.journal(n.log, children[1]).NextLedger(), last)
+}
