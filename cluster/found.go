@@ -42,6 +42,10 @@ func (m *Member) found(ctx context.Context, founders []node) error {
 	if err := catalog.Offline(ctx, m.cfg.System, m.cfg.Store, commands); err != nil {
 		return err
 	}
+	// An earlier attempt may have left the mark of a bundle that has been split since.
+	if err := m.cfg.Store.ForgetCopies(); err != nil {
+		return err
+	}
 	for _, b := range append(inherited, catalog.Bundle) {
 		mark := persistence.Mark{Bundle: b, Heir: m.id, Keepers: []persistence.Keeper{{Node: m.id, Ready: true}}}
 		if err := m.cfg.Store.Inherit(mark); err != nil {

@@ -93,6 +93,11 @@ func (s *Store) clear(b names.Bundle, mark []byte) error {
 	return batch.Commit(pebble.Sync)
 }
 
+// ForgetCopies removes the marks of all copies, and leaves their data.
+func (s *Store) ForgetCopies() error {
+	return s.db.DeleteRange(key{byte(spaceCopies)}, key{byte(spaceCopies + 1)}, pebble.Sync)
+}
+
 // Secede makes the store that of a single node, with all its whole copies as
 // its data. If it is cut short, call it again.
 func (s *Store) Secede() error {
@@ -103,7 +108,7 @@ func (s *Store) Secede() error {
 	if err != nil {
 		return err
 	}
-	if err := s.db.DeleteRange(key{byte(spaceCopies)}, key{byte(spaceCopies + 1)}, pebble.Sync); err != nil {
+	if err := s.ForgetCopies(); err != nil {
 		return err
 	}
 	return s.SetMembership("", "")
