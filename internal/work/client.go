@@ -163,6 +163,11 @@ func (c *Client) getPath(ctx context.Context, path string, header http.Header) (
 		var resp *http.Response
 		if resp, err = c.Transport.RoundTrip(req); err != nil {
 			err = fmt.Errorf("reach %s: %w", req.URL.Host, err)
+			if ctx.Err() != nil {
+				// A node that is frozen would use up the time of every later call too.
+				c.current.Store(first + i + 1)
+				break
+			}
 			continue
 		}
 		if resp.StatusCode < http.StatusInternalServerError {
