@@ -35,7 +35,7 @@ type stream struct {
 	defined catalog.Keyed
 	life    uint64 // the incarnation of the actor's first shard
 	end     context.CancelCauseFunc
-	// out holds frames of turns, which the window bounds. If it fills, the stream ends.
+	// out holds frames of turns, which the window bounds, and a warning a minute. If it fills, the stream ends.
 	out chan []byte
 	// owed counts the turns that have no result, and so bounds what a worker can send.
 	owed atomic.Int64

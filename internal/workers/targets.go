@@ -11,6 +11,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/forward"
 	"github.com/geminga-mq/geminga/internal/names"
+	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
@@ -64,7 +65,11 @@ func (t *targets) vet(ctx context.Context, r *work.Result) *work.Result {
 	if ctx.Err() == nil && time.Since(t.logged) > time.Minute {
 		t.logged = time.Now()
 		t.log.Warn("a turn cannot be committed, and its key waits", "keyed", t.actor.String(), "cause", cause)
-		_ = t.conn.Send(&work.FromNode{Warning: cause}) // The next read finds a broken stream.
+		// The reader must not wait to write: a worker may read no more until its results are taken.
+		select {
+		case t.out <- records.Encode(&work.FromNode{Warning: cause}):
+		default:
+		}
 	}
 	return &work.Result{Shard: r.Shard, Turn: r.Turn, Failure: &work.Failure{Cause: cause, Declined: true, RetryAfter: refusalPause.Milliseconds()}}
 }
