@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -32,12 +33,25 @@ func avroCodec(text string) (codec, error) {
 	}, err
 }
 
+// avroFieldLimit is the longest string or bytes that avro.DefaultConfig reads.
+const avroFieldLimit = 1 << 20
+
 func avroDecoder(by avro.Schema) decoder {
-	return func(data []byte, target any) error {
+	read := func(config avro.API, data []byte, target any) error {
 		// avro.Unmarshal takes a payload that ends early for a whole one.
-		reader := avro.NewReader(nil, 0).Reset(data)
+		reader := avro.NewReader(nil, 0, avro.WithReaderConfig(config)).Reset(data)
 		reader.ReadVal(by, target)
 		return reader.Error
+	}
+	return func(data []byte, target any) error {
+		err := read(avro.DefaultConfig, data, target)
+		if err == nil || len(data) <= avroFieldLimit {
+			return err
+		}
+		// Only the default knows the types of avro.Register. Here a union of them
+		// must fail, or it would be read as a map.
+		reflect.ValueOf(target).Elem().SetZero()
+		return read(avro.Config{MaxByteSliceSize: len(data), UnionResolutionError: true}.Freeze(), data, target)
 	}
 }
 

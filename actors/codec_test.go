@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -68,4 +69,13 @@ func TestStateOfAProtobufType(t *testing.T) {
 		require.True(t, found)
 		require.Equal(t, step[1], state.Value)
 	}
+}
+
+func TestAnAvroFieldMayBeAsLongAsItsMessage(t *testing.T) {
+	seen := make(chan actors.Message[*reading], 1)
+	h := actortest.New(t, actors.Consumer("c", actors.Handle("in", record(seen))))
+	h.Send("in", "k", reading{strings.Repeat("x", 2<<20), 3})
+	require.Len(t, seen, 1)
+	got := (<-seen).Value
+	require.Equal(t, []int{2 << 20, 3}, []int{len(got.Sensor), int(got.Value)})
 }
