@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/geminga-mq/geminga/internal/records"
 )
 
 func TestAPointersMarshallerIsCalledForStateAndEmits(t *testing.T) {
@@ -59,5 +63,41 @@ func TestStateIsCheckedToAnyDepth(t *testing.T) {
 	} {
 		_, err := newStateType(reflect.TypeOf(state))
 		require.ErrorContains(t, err, cause)
+	}
+}
+
+func TestStateThatJSONWouldNotGiveBackIsRefused(t *testing.T) {
+	type (
+		Billing  struct{ City string }
+		Shipping struct{ City string }
+		Chain    struct{ *Chain }
+		hidden   struct{ N int }
+	)
+	for cause, state := range map[string]any{
+		"Billing.City and Shipping.City": struct {
+			Billing
+			*Shipping
+		}{},
+		"Billing.City and Town": []struct {
+			Billing
+			Town string `json:"City,omitempty"`
+		}{},
+		"field hidden would be lost":  struct{ *hidden }{},
+		"in Last, in Event, what the": struct{ Last *records.TopicEvent }{},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			_, err := newStateType(reflect.TypeOf(state))
+			require.ErrorContains(t, err, cause)
+		})
+	}
+	for _, state := range []any{
+		struct {
+			Billing
+			Shipping `json:"shipping"`
+		}{},
+		Chain{}, &records.TopicEvent{}, struct{ At *timestamppb.Timestamp }{}, struct{ Any *structpb.Value }{},
+	} {
+		_, err := newStateType(reflect.TypeOf(state))
+		require.NoError(t, err)
 	}
 }
