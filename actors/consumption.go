@@ -1,7 +1,9 @@
 package actors
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -193,11 +195,13 @@ func (c *consumption) drain() {
 	c.metrics.pending.Sub(float64(c.held))
 }
 
+// message returns a copy, since the next attempt and the dead letter must not
+// see what a handler or a middleware has changed.
 func (c *consumption) message(j *job) Message[[]byte] {
 	m := j.received.Message
 	key := strconv.AppendInt(append(make([]byte, 0, 96), j.entry...), int64(max(m.ID().BatchIdx(), 0)), 10)
 	return Message[[]byte]{
-		Value: m.Payload(), Key: m.Key(), Properties: m.Properties(), EventTime: timeOf(m.EventTime().UnixMilli()),
+		Value: bytes.Clone(m.Payload()), Key: m.Key(), Properties: maps.Clone(m.Properties()), EventTime: timeOf(m.EventTime().UnixMilli()),
 		Topic: j.topic, PublishTime: m.PublishTime(), Attempt: j.attempts, IdempotencyKey: string(key),
 		schemaVersion: m.SchemaVersion(),
 	}

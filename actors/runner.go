@@ -143,7 +143,9 @@ func (r *runner) call(ctx context.Context, h Handler, m *Message[[]byte]) (err e
 			err = panicError(reason)
 		}
 	}()
-	err = h(ctx, *m)
+	if err = h(ctx, *m); err != nil {
+		_ = err.Error() // That of a nil pointer panics, and nothing later would recover.
+	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 		return fmt.Errorf("timed out after %v: %w", r.timeout, err)
 	}
