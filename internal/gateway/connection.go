@@ -42,6 +42,9 @@ type connection struct {
 	links
 	producers map[uint64]*producer
 	consumers map[uint64]*consumer
+	// trails are those of producers that were told to reconnect, and have not yet sent
+	// here again. Past maxLinks of them, the connection ends.
+	trails map[uint64]*trail
 	// producerIDs is above the id of every producer that the client has asked for.
 	producerIDs uint64
 	gathered    []role // those with sends or feedback from the current batch
@@ -50,7 +53,7 @@ type connection struct {
 
 func newConnection(g *Gateway, socket net.Conn) *connection {
 	c := &connection{
-		gateway: g, socket: socket, credit: newCredit(g.inbound), links: newLinks(),
+		gateway: g, socket: socket, credit: newCredit(g.inbound), links: newLinks(), trails: map[uint64]*trail{},
 		producers: map[uint64]*producer{}, consumers: map[uint64]*consumer{}, watchers: watchers{byID: map[uint64]*watcher{}},
 	}
 	c.writer = &writer{conn: c, wake: make(chan struct{}, 1)}

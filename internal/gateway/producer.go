@@ -25,6 +25,7 @@ type producer struct {
 
 	next    flight
 	flights []flight // with the topic, the oldest first
+	trail   *trail   // nil unless the client is Go's
 	// gap is the sequence number of a damaged send, until another is accepted.
 	gap *int64
 	// evicted is set from the moment that the gateway decides to drop the producer.
@@ -71,7 +72,7 @@ func (c *connection) openProducer(msg *pb.Producer) error {
 		l.client.Name = c.gateway.newProducerName()
 	}
 	l.produces, l.schema = origin == nil, c.schemaOf(msg.Schema)
-	p := &producer{link: l, reconnects: msg.Reconnects, attach: topics.Attach{
+	p := &producer{link: l, reconnects: msg.Reconnects, trail: c.trailOf(msg.Producer), attach: topics.Attach{
 		Client: l.client, Access: access, Epoch: (*topics.Epoch)(msg.TopicEpoch), InitialSubscription: msg.InitialSubscription, Origin: origin,
 	}}
 	c.producers[msg.Producer], c.producerIDs = p, max(c.producerIDs, msg.Producer+1)
@@ -116,6 +117,7 @@ func (c *connection) confirmProducer(p *producer, request uint64, ready bool) {
 // dropped sends the close first. After the error, the Go client would not know
 // the producer any more, and so never reconnect it.
 func (p *producer) dropped(c *connection) {
+	c.keepTrail(p)
 	c.reply(&pb.Command{Body: &pb.Command_CloseProducer{CloseProducer: c.closeNotice(&p.link)}})
 	if p.refusal != nil {
 		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: p.refusal}})

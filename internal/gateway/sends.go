@@ -48,20 +48,26 @@ func (c *connection) reserveSends(frames []wire.Frame) {
 
 // send reports whether the send is on its way to the topic.
 func (c *connection) send(s *wire.Send, credit int64) (bool, error) {
-	p := c.producers[s.Producer]
+	p, trail := c.producers[s.Producer], c.trails[s.Producer]
 	if p != nil {
 		c.readRules(p)
+		trail = p.trail
 	}
-	switch {
+	switch skips := trail.follow(s); {
 	case p == nil && s.Producer >= c.producerIDs:
 		return false, fmt.Errorf("%w: a send for producer %d, which was never created", errOutOfOrder, s.Producer)
 	case p == nil || !p.live || p.closing || p.evicted:
 		// It crossed the close on the wire, and the client will send it again.
+		trail.lose()
+		return false, nil
+	case skips:
+		c.doubt(p)
 		return false, nil
 	case p.skipsGap(s):
 		c.evict(p, nil)
 		return false, nil
 	}
+	c.resumeTrail(p)
 	if refusal := cmp.Or(s.Refusal, c.undeliverable(p, s), p.rules.apply(s), c.sendRefusal(p.topic)); refusal != nil {
 		return c.refuseSend(p, s, refusal, credit), nil
 	}
