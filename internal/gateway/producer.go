@@ -30,7 +30,9 @@ type producer struct {
 	gap *int64
 	// evicted is set from the moment that the gateway decides to drop the producer.
 	evicted bool
-	refusal *pb.SendError // to follow the drop
+	refusal *pb.SendError // to go with the drop
+	// failsSend says that the client is to give up on the refused send.
+	failsSend bool
 }
 
 func (c *connection) openProducer(msg *pb.Producer) error {
@@ -114,10 +116,15 @@ func (c *connection) confirmProducer(p *producer, request uint64, ready bool) {
 	}}})
 }
 
-// dropped sends the close first. After the error, the Go client would not know
-// the producer any more, and so never reconnect it.
+// dropped orders the close and the error. After the error, the Go client would not know
+// the producer any more, and so never reconnect it. After the close, the Java client
+// would not, and so repeat the refused send.
 func (p *producer) dropped(c *connection) {
 	c.keepTrail(p)
+	if p.failsSend && !c.speaks(goClient) {
+		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: p.refusal}})
+		p.refusal = nil
+	}
 	c.reply(&pb.Command{Body: &pb.Command_CloseProducer{CloseProducer: c.closeNotice(&p.link)}})
 	if p.refusal != nil {
 		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: p.refusal}})

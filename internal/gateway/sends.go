@@ -108,6 +108,10 @@ func (c *connection) refuseSend(p *producer, s *wire.Send, why *fault.Error, cre
 	if why.Kind != fault.BadChecksum || p.replicates() {
 		// On any other code, clients drop the whole connection and send it again.
 		refusal.Code = new(pb.Code_CODE_NOT_ALLOWED)
+		// A full disk passes, and a replicator's numbers are no range.
+		if p.failsSend = why.Kind != fault.DiskFull && !p.replicates(); p.failsSend {
+			refusal.Sequence = new(max(s.Sequence, s.LastSequence))
+		}
 		c.evict(p, refusal)
 		return false
 	}
@@ -149,7 +153,8 @@ func (c *connection) receipts(p *producer, msg topics.Receipts) {
 	}
 	shift(&p.flights)
 	if msg.Late != nil {
-		c.refuseLate(p, f.sends[len(ids)].Sequence, msg.Late)
+		late := &f.sends[len(ids)]
+		c.refuseLate(p, max(late.Sequence, late.LastSequence), msg.Late)
 		f.damaged = nil
 	}
 	for _, refusal := range f.damaged {

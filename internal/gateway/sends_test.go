@@ -95,7 +95,7 @@ func TestASendThatCouldNotBeDeliveredIsRefused(t *testing.T) {
 	c := connect(t, n).produce(&pb.Producer{})
 	c.publish(strings.Repeat("x", limit+wire.Slack/2))
 	c.write(send(1, strings.Repeat("x", limit+wire.Slack-len(send(1, ""))+4)))
-	c.expectProducerClosed()
 	c.expectSendError(1, pb.Code_CODE_NOT_ALLOWED)
+	c.expectProducerClosed()
 	require.Equal(t, 1, storedEntries(n))
 }

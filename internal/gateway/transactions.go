@@ -97,14 +97,9 @@ func (c *connection) endTxn(msg *pb.EndTxn) {
 }
 
 // refuseLate refuses a send whose transaction has ended. Its topic has dropped the
-// sends after it, and is ending the producer.
+// sends after it, and is ending the producer. The Java client knows a refused batch by
+// its highest sequence number.
 func (c *connection) refuseLate(p *producer, sequence int64, why *fault.Error) {
 	refusal := &pb.SendError{Producer: &p.client.ID, Sequence: &sequence, Code: new(pb.Code_CODE_NOT_ALLOWED), Text: &why.Text}
-	if p.evicted = true; c.speaks(goClient) {
-		p.refusal = refusal
-		return
-	}
-	// Other clients fail just that send, as long as they still know its producer.
-	p.refusal = nil
-	c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: refusal}})
+	p.evicted, p.refusal, p.failsSend = true, refusal, true
 }
