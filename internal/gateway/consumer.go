@@ -68,6 +68,9 @@ func (c *connection) openConsumer(msg *pb.Subscribe) error {
 		}
 		c.close(old) // The client has dropped what that was sent: see goRepeat.
 	}
+	if old := c.consumers[msg.Consumer]; old != nil {
+		l.replaces = old.id
+	}
 	l.createTopic = msg.CreateTopic == nil || *msg.CreateTopic
 	l.schema = c.schemaOf(msg.Schema)
 	k := &consumer{link: l}

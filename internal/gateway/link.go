@@ -49,6 +49,9 @@ type link struct {
 	live      bool // the client has been told of success
 	retries   int
 	giveUpAt  time.Time
+	// replaces is the session that had the client's id, if that may not have left the
+	// topic when this attempt got there, and so may count against a limit.
+	replaces session.ID
 
 	closing bool
 	revoked bool     // it is closing because its grant has gone
@@ -152,6 +155,9 @@ func (c *connection) open(r role, wait func(context.Context) error) {
 				c.host.Watch(actor)
 			}
 			c.watched[actor][id] = r
+			if c.roles[l.replaces] == nil {
+				l.replaces = 0
+			}
 			c.host.Send(actor, r.greeting(c.session(id)))
 		}
 	})
@@ -176,7 +182,8 @@ func (c *connection) refused(r role, msg session.Refused) {
 		l.giveUpAt = time.Now().Add(broker.Patience)
 	}
 	contested := !msg.Holder.IsZero() && msg.Holder != c.host.Self()
-	passing := errors.Is(msg.Err, fault.Unavailable) || msg.Holder == c.host.Self() && c.isLeaving(l.actor)
+	passing := errors.Is(msg.Err, fault.Unavailable) || msg.Holder == c.host.Self() && c.isLeaving(l.actor) ||
+		l.replaces != 0 && errors.Is(msg.Err, fault.ConsumerBusy)
 	if l.closing || time.Now().After(l.giveUpAt) || !contested && !passing {
 		c.reject(r, msg.Err)
 		return

@@ -85,6 +85,23 @@ func TestACancelledConsumerIsNotInItsSuccessorsWay(t *testing.T) {
 	c.expectMessage("x")
 }
 
+// The Go client would give up for good on ConsumerBusy.
+func TestAReplacedConsumerDoesNotCountAgainstItsSuccessor(t *testing.T) {
+	t.Parallel()
+	n, disk := startOnDisk(t)
+	ids := connect(t, n).produce(&pb.Producer{}).publish("a", "b")
+	n.Do(http.MethodPost, topicPath+"/maxConsumers", 1)
+	c := connectAs(t, n, "Pulsar Go v0.20.0", 20).subscribe(&pb.Subscribe{})
+	resume := disk.hold(func() { c.write(ack(&pb.Ack{}, ids[0])) })
+	again := c.askSubscribe(&pb.Subscribe{})
+	c.expectNothing()
+	resume()
+	c.expectSuccess(again)
+	c.write(flow(1))
+	c.expectMessage("b")
+	c.expectError(c.askSubscribe(&pb.Subscribe{Consumer: 1, Subscription: "another"}), pb.Code_CODE_CONSUMER_BUSY)
+}
+
 func TestCloseFollowsTheReceiptsAndLaterSendsAreDropped(t *testing.T) {
 	t.Parallel()
 	n, disk := startOnDisk(t)
