@@ -81,8 +81,7 @@ func (c *cursor) commit(change Change, then func()) {
 		then()
 		return
 	}
-	c.Writer.Commit(persistence.Write{Event: change.encode()}, then)
-	c.Writer.Compact(func() []byte { return c.progress.snapshot().encode() })
+	c.Writer.Record(change.encode(), func() []byte { return c.progress.snapshot().encode() }, then)
 }
 
 func (c *cursor) Stop() {
