@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"strconv"
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -67,8 +68,15 @@ type resolver struct {
 }
 
 func (r *resolver) decoderFor(ctx context.Context, m Message[[]byte]) (decoder, error) {
-	if r.own.avro == nil || len(m.schemaVersion) != 8 {
+	if r.own.avro == nil {
 		return r.own.decode, nil
+	}
+	if len(m.schemaVersion) != 8 {
+		redriven, err := strconv.ParseUint(m.Properties[propertySchemaVersion], 10, 64)
+		if err != nil || m.Properties[names.PropertyRealTopic] != m.Topic || r.source == nil {
+			return r.own.decode, nil
+		}
+		m.schemaVersion = binary.BigEndian.AppendUint64(nil, redriven)
 	}
 	key := [2]string{m.Topic, string(m.schemaVersion)}
 	if known, ok := r.known.Load(key); ok {

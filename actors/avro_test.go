@@ -2,6 +2,8 @@ package actors_test
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -65,4 +67,27 @@ func TestSchemasAreRegisteredAndChecked(t *testing.T) {
 	require.NoError(t, err)
 	f.run(actors.Consumer("c", actors.Handle("bare", record(seen))))
 	require.Equal(t, reading{"a", 3}, take(t, seen).Value)
+}
+
+func TestARedrivenAvroMessageIsReadByTheSchemaThatWroteIt(t *testing.T) {
+	t.Parallel()
+	for _, keyed := range []bool{false, true} {
+		f := start(t)
+		seen := make(chan reading, 2)
+		handle := func(_ context.Context, m actors.Message[reading]) error {
+			if seen <- m.Value; m.Properties["DLQ_CAUSE"] == "" {
+				return actors.Permanent(errors.New("not yet"))
+			}
+			return nil
+		}
+		a := actors.Consumer("a", actors.Handle("in", handle))
+		if keyed {
+			a = actors.Keyed[int]("a", actors.On("in", func(ctx context.Context, _ *actors.Turn[int], m actors.Message[reading]) error { return handle(ctx, m) }))
+		}
+		require.NoError(t, actors.NewProducer[measurement](f.sys, "in").Send(t.Context(), "k", measurement{"C", "b", 2}))
+		f.run(a)
+		take(t, f.read("in-a-DLQ"))
+		f.Do(http.MethodPost, "/api/v1/dlq/redrive", map[string]string{"topic": "in-a-DLQ"})
+		require.Equal(t, []reading{{"b", 2}, {"b", 2}}, []reading{take(t, seen), take(t, seen)})
+	}
 }
