@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -30,6 +31,12 @@ func (c *connection) unsubscribe(msg *pb.Unsubscribe) error {
 	ask(c, k.actor, unsubscribe, func(_ kit.Done, err error) {
 		if err == nil {
 			withRole(c, unsubscribe.By.ID, c.forget)
+		} else if errors.Is(err, fault.Unavailable) {
+			// The topic may yet drop the subscription, and would not tell this consumer.
+			withRole(c, unsubscribe.By.ID, func(k *consumer) {
+				c.host.Send(k.dispatcher, dispatchers.Leave{Session: unsubscribe.By})
+				c.ended(k)
+			})
 		}
 		c.conclude(msg.Request, err)
 	})
