@@ -44,15 +44,19 @@ type ConsumerStats struct {
 
 func (d *core) stats(now time.Time) Stats {
 	ledgers, floor := d.extent.Ledgers, d.progress.Floor()
+	whole := ledgers
+	if floor < ledgers.First() {
+		whole = ledgers.Whole()
+	}
 	stats := Stats{
 		Backlog: d.progress.Backlog(ledgers.End), Delayed: int64(d.delays.held.GetCardinality()),
 		Unacked: d.pending.messages, Throttled: d.throttled,
-		MarkDelete: ledgers.Before(floor), Read: ledgers.At(max(d.sentEnd, floor)),
+		MarkDelete: whole.Before(floor), Read: ledgers.At(max(d.sentEnd, floor)),
 		Out: d.out.Read(now), Redelivered: d.redelivered.Read(now),
 	}
 	stats.Consumed = int64(ledgers.End) - stats.Backlog
 	for _, run := range d.progress.Runs(maxListedRuns) {
-		stats.AckedRuns = append(stats.AckedRuns, AckedRun{After: ledgers.Before(run.First), Last: ledgers.ID(run.Last)})
+		stats.AckedRuns = append(stats.AckedRuns, AckedRun{After: whole.Before(run.First), Last: whole.ID(run.Last)})
 	}
 	for _, c := range d.consumers {
 		stats.Type = d.mode.Type
