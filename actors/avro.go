@@ -72,7 +72,7 @@ func (r *resolver) decoderFor(ctx context.Context, m Message[[]byte]) (decoder, 
 		return r.own.decode, nil
 	}
 	if len(m.schemaVersion) != 8 {
-		redriven, err := strconv.ParseUint(m.Properties[propertySchemaVersion], 10, 64)
+		redriven, err := strconv.ParseUint(m.Properties[names.PropertySchemaVersion], 10, 64)
 		if err != nil || m.Properties[names.PropertyRealTopic] != m.Topic || r.source == nil {
 			return r.own.decode, nil
 		}

@@ -13,10 +13,6 @@ import (
 	"github.com/geminga-mq/geminga/internal/names"
 )
 
-// propertySchemaVersion has the version that a dead letter named on its first
-// topic. A producer cannot give a message a version of another topic's.
-const propertySchemaVersion = "DLQ_SCHEMA_VERSION"
-
 // maxCause is how much of an error's text a dead letter carries, in bytes.
 const maxCause = 1024
 
@@ -36,7 +32,7 @@ func (d *definition) causeProperties(m Message[[]byte], id, cause string) map[st
 		properties[names.PropertyRealTopic] = m.Topic
 	}
 	if len(m.schemaVersion) == 8 {
-		properties[propertySchemaVersion] = strconv.FormatUint(binary.BigEndian.Uint64(m.schemaVersion), 10)
+		properties[names.PropertySchemaVersion] = strconv.FormatUint(binary.BigEndian.Uint64(m.schemaVersion), 10)
 	}
 	return properties
 }

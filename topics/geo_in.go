@@ -58,9 +58,9 @@ func (t *core) markFrom(cluster string) Mark {
 	return Mark{Cluster: cluster, ID: entry.ID{Ledger: m.Ledger, Entry: m.Entry}, PublishTime: m.PublishTime}
 }
 
-func (t *core) setOrigin(m Mark) {
+func (t *core) setOrigin(m Mark, lack *records.Lack) {
 	stored := &records.OriginMark{Cluster: m.Cluster, Ledger: m.ID.Ledger, Entry: m.ID.Entry, PublishTime: m.PublishTime, End: uint64(t.index.End)}
-	stored.Life, stored.LifeBegan = t.origins[m.Cluster].GetLife(), t.origins[m.Cluster].GetLifeBegan()
+	stored.Life, stored.LifeBegan, stored.Lack = t.origins[m.Cluster].GetLife(), t.origins[m.Cluster].GetLifeBegan(), lack
 	t.record(&records.TopicEvent{Event: &records.TopicEvent_OriginMarked{OriginMarked: stored}})
 }
 
@@ -75,7 +75,7 @@ func (t *core) hearFrom(cluster string, life int64) *fault.Error {
 		stored = &records.OriginMark{Cluster: cluster, Ledger: entry.Earliest.Ledger, Entry: entry.Earliest.Entry, Life: life}
 	case old.Life != life:
 		stored = proto.CloneOf(old)
-		stored.Life, stored.LifeBegan = life, uint64(t.index.End)
+		stored.Life, stored.LifeBegan, stored.Lack = life, uint64(t.index.End), nil
 	default:
 		return nil
 	}
@@ -92,7 +92,7 @@ func (t *core) attachFeed(msg Attach) {
 	p := t.peer(from)
 	t.endFeed(p.feed)
 	if forget := msg.Origin.Forget; forget != nil && *forget == t.markFrom(from) {
-		t.setOrigin(Mark{Cluster: from, ID: entry.Earliest})
+		t.setOrigin(Mark{Cluster: from, ID: entry.Earliest}, t.origins[from].Lack)
 	}
 	for _, name := range msg.Origin.Subscriptions {
 		_, _ = t.counterpart(name) // A refusal must not hold the messages up. Its CatchUp reports it.
@@ -130,6 +130,7 @@ func (t *core) feedOf(s session.Session) *feed {
 func (t *core) takeCopies(f *feed, sends []Send) {
 	mark, ids, run := t.markFrom(f.peer.cluster), make([]entry.ID, len(sends)), new(records.Appended)
 	var messages, size int64
+	lack := t.origins[mark.Cluster].GetLack()
 	t.closeAgedLedger()
 	for i := range sends {
 		s := &sends[i]
@@ -137,13 +138,16 @@ func (t *core) takeCopies(f *feed, sends []Send) {
 		if ids[i] = entry.Earliest; origin.Compare(mark.ID) <= 0 {
 			continue
 		}
+		if lack == nil {
+			lack = &records.Lack{Cluster: mark.Cluster, Life: t.origins[mark.Cluster].GetLife(), Ledger: origin.Ledger, Entry: origin.Entry - 1}
+		}
 		mark.ID, mark.PublishTime = origin, s.PublishTime
 		messages, size = messages+int64(s.Messages), size+int64(len(s.Data))
 		ids[i] = t.add(s, run)
 		run = t.closeIfFull(ids[i], run)
 	}
 	if t.appended(run); messages > 0 {
-		t.setOrigin(mark)
+		t.setOrigin(mark, lack)
 	}
 	f.peer.in.Add(t.now, messages, size)
 	t.in.Add(t.now, messages, size)

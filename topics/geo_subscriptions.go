@@ -1,6 +1,8 @@
 package topics
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -35,6 +37,8 @@ type Progress struct {
 	// Leads says that it has been consumed or made replicated here since the topic
 	// started. One that only follows has nothing to tell.
 	Leads bool
+	// Lacks are the entries that it may never have had: each cluster's up to any of its marks.
+	Lacks []Mark
 }
 
 // An Arrival is the last entry from another cluster, and the position after it.
@@ -49,13 +53,13 @@ type Arrival struct {
 type Lead struct{}
 
 // CatchUp has a subscription ack what its counterpart in another cluster has: each
-// cluster's entries up to its mark in Acked. It creates the subscription if need be,
+// cluster's entries after its marks in Lacks, and up to that in Acked. It creates the subscription if need be,
 // is answered with kit.Done, and may be repeated. fault.Overloaded says that a repeat
 // may ack more.
 type CatchUp struct {
 	From, Subscription string
 	Life               int64 // as in Origin
-	Acked              []Mark
+	Acked, Lacks       []Mark
 }
 
 // A Laggard is a subscription that is to catch up.
@@ -123,10 +127,36 @@ func (t *core) audit(msg Audit, sender kit.PID) {
 	s, out := t.standing(), t.peer(msg.Cluster).sub
 	for _, sub := range t.subscriptions.list {
 		if out != nil && t.replicated(sub) {
-			s.Subscriptions = append(s.Subscriptions, Progress{Name: sub.name, Floor: min(sub.hold, out.hold), Leads: sub.leads})
+			s.Subscriptions = append(s.Subscriptions, Progress{Name: sub.name, Floor: min(sub.hold, out.hold), Leads: sub.leads, Lacks: t.lacks(sub)})
 		}
 	}
 	t.send(sender, s)
+}
+
+// lacks returns what has never come to the topic, or may have gone before sub was made.
+func (t *core) lacks(sub *subscription) (marks []Mark) {
+	all := slices.Clone(t.stored[sub.id].Lacks)
+	for _, origin := range inOrder(t.origins) {
+		all = append(all, origin.Lack)
+	}
+	for _, l := range all {
+		if l != nil && l.Life == t.origins[l.Cluster].GetLife() {
+			marks = append(marks, Mark{Cluster: l.Cluster, ID: entry.ID{Ledger: l.Ledger, Entry: l.Entry}})
+		}
+	}
+	return marks
+}
+
+// perhapsTrimmed errs on the safe side: only a read could tell which of another cluster's entries are left.
+func (t *core) perhapsTrimmed() []*records.Lack {
+	if t.index.First() == 0 {
+		return nil
+	}
+	lacks := []*records.Lack{{Cluster: t.Cluster, Ledger: t.index.Trimmed.Ledger, Entry: t.index.Trimmed.Entry}}
+	for _, m := range inOrder(t.origins) {
+		lacks = append(lacks, &records.Lack{Cluster: m.Cluster, Life: m.Life, Ledger: m.Ledger, Entry: m.Entry})
+	}
+	return lacks
 }
 
 // counterpart finds or creates the subscription that follows one in another cluster.
@@ -138,7 +168,9 @@ func (t *core) counterpart(name string) (*subscription, *fault.Error) {
 		if err := t.create(NewSubscription{Name: name, Durable: true, Start: entry.Earliest}); err != nil {
 			return nil, err
 		}
-		t.setReplicated(t.subscriptions.byName[name], true)
+		stored := proto.CloneOf(t.stored[t.subscriptions.byName[name].id])
+		stored.Replicated, stored.Lacks = true, t.perhapsTrimmed()
+		t.record(&records.TopicEvent{Event: &records.TopicEvent_Subscribed{Subscribed: stored}})
 	}
 	if sub := t.subscriptions.byName[name]; t.replicated(sub) {
 		return sub, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/geminga-mq/geminga/persistence"
 )
 
-// maxWriteSize is where a write stops waiting for more sends to join it.
+// maxWriteSize is where a write stops waiting for more changes to join it.
 const maxWriteSize = 1 << 20
 
 // A write is one atomic change, and what waits for it.
@@ -46,6 +46,7 @@ func (t *core) view() view {
 func (t *core) record(event *records.TopicEvent) {
 	t.apply(event)
 	t.next.events = append(t.next.events, event)
+	t.next.size += event.SizeVT()
 }
 
 // then runs fn once all changes so far are durable.

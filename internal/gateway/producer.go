@@ -33,6 +33,8 @@ type producer struct {
 	refusal *pb.SendError // to go with the drop
 	// failsSend says that the client is to give up on the refused send.
 	failsSend bool
+	// warned says that the log has heard of a send that came too late for deduplication.
+	warned bool
 }
 
 func (c *connection) openProducer(msg *pb.Producer) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/wire"
 	"github.com/geminga-mq/geminga/internal/wire/pb"
@@ -144,6 +145,9 @@ func (c *connection) receipts(p *producer, msg topics.Receipts) {
 	c.replies = slices.Grow(c.replies, len(ids)*receiptSize)
 	for i, id := range ids {
 		c.replies = wire.AppendReceipt(c.replies, p.client.ID, f.sends[i].Sequence, f.sends[i].LastSequence, id)
+		if id == entry.Earliest {
+			c.noteRepeat(p, f.sends[i].Sequence)
+		}
 	}
 	if msg.Late == nil && len(ids) < len(f.sends) {
 		// The others wait for a publish rate.
@@ -162,6 +166,16 @@ func (c *connection) receipts(p *producer, msg topics.Receipts) {
 	}
 	c.land(f)
 	c.settle()
+}
+
+// noteRepeat follows a send that deduplication has dropped. A producer that has not
+// reconnected repeats nothing above the number that it was told when it attached.
+func (c *connection) noteRepeat(p *producer, sequence int64) {
+	if !p.warned && !p.replicates() && p.reconnects == 0 && sequence > p.attached.LastSequence {
+		p.warned = true
+		c.host.Log().Warn("a producer's sequence ids have gone back, and deduplication drops those sends; see docs/policies.md unless they are repeats",
+			"topic", p.topic.String(), "producer", p.client.Name, "sequence", sequence)
+	}
 }
 
 // hold charges a producer's sends to its connection alone while they wait for a

@@ -104,6 +104,12 @@ func acceptProgress(ctx context.Context, b *broker.Broker, from string, shared *
 	for _, mark := range shared.Acked[:min(len(shared.Acked), policy.MaxClusters)] {
 		msg.Acked = append(msg.Acked, MarkOf(mark))
 	}
+	if len(shared.Lacks) > maxLacks {
+		return fault.New(fault.Invalid, "a report names %d runs of entries that it lacks, and the limit is %d", len(shared.Lacks), maxLacks)
+	}
+	for _, mark := range shared.Lacks {
+		msg.Lacks = append(msg.Lacks, MarkOf(mark))
+	}
 	return b.Tell(ctx, name, msg)
 }
 

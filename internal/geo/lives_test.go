@@ -43,3 +43,38 @@ func TestAMarkOfAThirdClustersEarlierLifeAcksNothingOfItsNext(t *testing.T) {
 	await(t, "west follows", func() bool { return backlog() < 2 })
 	expect(t, subscribe(west, "orders"), "e")
 }
+
+func TestACounterpartAcksNothingThatItNeverHad(t *testing.T) {
+	const subscription = topicsPath + "orders/subscription/s"
+	for name, lose := range map[string]func(t *testing.T, east, west *rig.Node){
+		"its topic is made anew": func(t *testing.T, east, west *rig.Node) {
+			west.Do("POST", subscription+"/replicatedSubscriptionStatus", true)
+			awaitRoute(t, east, topicsPath+"orders/subscriptions", `["s"]`)
+			west.Restart() // It leads no more, and so no report brings the topic back.
+			east.Do("DELETE", topicsPath+"orders?force=true", nil)
+		},
+		"it comes after a trim": func(t *testing.T, east, west *rig.Node) {
+			east.Do("DELETE", topicsPath+"orders/truncate", nil)
+			west.Do("POST", subscription+"/replicatedSubscriptionStatus", true)
+			awaitRoute(t, east, topicsPath+"orders/subscriptions", `["s"]`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sites := mesh(t, "east", "west")
+			east, west := sites[0], sites[1]
+			west.Do("PUT", subscription, nil)
+			publish(t, west, "orders", "a", "b")
+			await(t, "east has them", func() bool { return stats(west).Replication["east"] == replicatorStats{Connected: true, Out: 2} })
+			lose(t, east, west)
+			publish(t, west, "orders", "c")
+			await(t, "east has it", func() bool { return stats(west).Replication["east"].Backlog == 0 })
+			c := subscribe(east, "orders")
+			require.NoError(t, c.AckCumulative(expect(t, c, "c")[0]))
+			awaitWarning(t, east, "may never have had")
+			require.EqualValues(t, 3, stats(west).Subscriptions["s"].Backlog)
+
+			west.Do("POST", subscription+"/skip/2", nil)
+			await(t, "west follows", func() bool { return stats(west).Subscriptions["s"].Backlog == 0 })
+		})
+	}
+}

@@ -16,6 +16,9 @@ const (
 	PropertyOriginID         = "ORIGIN_MESSAGE_ID"
 	PropertyCause            = "DLQ_CAUSE"
 	PropertyAttempts         = "DLQ_ATTEMPTS"
+	// PropertySchemaVersion is the version that it named on its first topic. A producer
+	// cannot give a message a version of another topic's.
+	PropertySchemaVersion = "DLQ_SCHEMA_VERSION"
 )
 
 // DeadLetters returns the dead-letter topic of a subscription, which all partitions

@@ -151,6 +151,7 @@ type OriginMark struct {
 	End           uint64                 `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`                              // the position after its copy
 	Life          int64                  `protobuf:"varint,6,opt,name=life,proto3" json:"life,omitempty"`                            // when the topic there was created
 	LifeBegan     uint64                 `protobuf:"varint,7,opt,name=life_began,json=lifeBegan,proto3" json:"life_began,omitempty"` // what is before this position is of the time of an earlier one
+	Lack          *Lack                  `protobuf:"bytes,8,opt,name=lack,proto3" json:"lack,omitempty"`                             // what is before the first entry that was taken from this life
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +235,82 @@ func (x *OriginMark) GetLifeBegan() uint64 {
 	return 0
 }
 
+func (x *OriginMark) GetLack() *Lack {
+	if x != nil {
+		return x.Lack
+	}
+	return nil
+}
+
+// A Lack is one life's entries, up to an id there, that may never have been had here.
+type Lack struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Life          int64                  `protobuf:"varint,2,opt,name=life,proto3" json:"life,omitempty"` // 0 for this cluster
+	Ledger        int64                  `protobuf:"varint,3,opt,name=ledger,proto3" json:"ledger,omitempty"`
+	Entry         int64                  `protobuf:"varint,4,opt,name=entry,proto3" json:"entry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lack) Reset() {
+	*x = Lack{}
+	mi := &file_internal_records_geo_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lack) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lack) ProtoMessage() {}
+
+func (x *Lack) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_records_geo_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lack.ProtoReflect.Descriptor instead.
+func (*Lack) Descriptor() ([]byte, []int) {
+	return file_internal_records_geo_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Lack) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Lack) GetLife() int64 {
+	if x != nil {
+		return x.Life
+	}
+	return 0
+}
+
+func (x *Lack) GetLedger() int64 {
+	if x != nil {
+		return x.Ledger
+	}
+	return 0
+}
+
+func (x *Lack) GetEntry() int64 {
+	if x != nil {
+		return x.Entry
+	}
+	return 0
+}
+
 var File_internal_records_geo_proto protoreflect.FileDescriptor
 
 const file_internal_records_geo_proto_rawDesc = "" +
@@ -252,7 +329,7 @@ const file_internal_records_geo_proto_rawDesc = "" +
 	"authPlugin\x12'\n" +
 	"\x0fauth_parameters\x18\t \x01(\tR\x0eauthParameters\x12\x16\n" +
 	"\x06shares\x18\n" +
-	" \x01(\bR\x06shares\"\xbc\x01\n" +
+	" \x01(\bR\x06shares\"\xe7\x01\n" +
 	"\n" +
 	"OriginMark\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
@@ -262,7 +339,13 @@ const file_internal_records_geo_proto_rawDesc = "" +
 	"\x03end\x18\x05 \x01(\x04R\x03end\x12\x12\n" +
 	"\x04life\x18\x06 \x01(\x03R\x04life\x12\x1d\n" +
 	"\n" +
-	"life_began\x18\a \x01(\x04R\tlifeBeganB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
+	"life_began\x18\a \x01(\x04R\tlifeBegan\x12)\n" +
+	"\x04lack\x18\b \x01(\v2\x15.geminga.records.LackR\x04lack\"b\n" +
+	"\x04Lack\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04life\x18\x02 \x01(\x03R\x04life\x12\x16\n" +
+	"\x06ledger\x18\x03 \x01(\x03R\x06ledger\x12\x14\n" +
+	"\x05entry\x18\x04 \x01(\x03R\x05entryB0Z.github.com/geminga-mq/geminga/internal/recordsb\x06proto3"
 
 var (
 	file_internal_records_geo_proto_rawDescOnce sync.Once
@@ -276,17 +359,19 @@ func file_internal_records_geo_proto_rawDescGZIP() []byte {
 	return file_internal_records_geo_proto_rawDescData
 }
 
-var file_internal_records_geo_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_internal_records_geo_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_internal_records_geo_proto_goTypes = []any{
 	(*Remote)(nil),     // 0: geminga.records.Remote
 	(*OriginMark)(nil), // 1: geminga.records.OriginMark
+	(*Lack)(nil),       // 2: geminga.records.Lack
 }
 var file_internal_records_geo_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2, // 0: geminga.records.OriginMark.lack:type_name -> geminga.records.Lack
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_geo_proto_init() }
@@ -300,7 +385,7 @@ func file_internal_records_geo_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_records_geo_proto_rawDesc), len(file_internal_records_geo_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -675,6 +675,7 @@ type Subscription struct {
 	Start         uint64                 `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"` // the cursor's floor before its first event
 	Properties    map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Replicated    bool                   `protobuf:"varint,5,opt,name=replicated,proto3" json:"replicated,omitempty"`
+	Lacks         []*Lack                `protobuf:"bytes,6,rep,name=lacks,proto3" json:"lacks,omitempty"` // what may have been trimmed before it was made to follow another
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -742,6 +743,13 @@ func (x *Subscription) GetReplicated() bool {
 		return x.Replicated
 	}
 	return false
+}
+
+func (x *Subscription) GetLacks() []*Lack {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
 }
 
 // A ProducerMark is the highest sequence id stored under a producer's name.
@@ -2453,7 +2461,7 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x06closed\x18\a \x01(\bR\x06closed\x12\x1f\n" +
 	"\vlast_append\x18\b \x01(\x03R\n" +
 	"lastAppend\x12\x1a\n" +
-	"\barchived\x18\t \x01(\x03R\barchived\"\xf6\x01\n" +
+	"\barchived\x18\t \x01(\x03R\barchived\"\xa3\x02\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2463,7 +2471,8 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"properties\x12\x1e\n" +
 	"\n" +
 	"replicated\x18\x05 \x01(\bR\n" +
-	"replicated\x1a=\n" +
+	"replicated\x12+\n" +
+	"\x05lacks\x18\x06 \x03(\v2\x15.geminga.records.LackR\x05lacks\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
@@ -2672,13 +2681,14 @@ var file_internal_records_records_proto_goTypes = []any{
 	(*Compaction)(nil),    // 30: geminga.records.Compaction
 	(*OriginMark)(nil),    // 31: geminga.records.OriginMark
 	(*Archiving)(nil),     // 32: geminga.records.Archiving
-	(*TopicTxns)(nil),     // 33: geminga.records.TopicTxns
-	(*PendingChange)(nil), // 34: geminga.records.PendingChange
-	(*Docket)(nil),        // 35: geminga.records.Docket
-	(*Keyed)(nil),         // 36: geminga.records.Keyed
-	(*SchemaVersion)(nil), // 37: geminga.records.SchemaVersion
-	(*Remote)(nil),        // 38: geminga.records.Remote
-	(*ArchiveSite)(nil),   // 39: geminga.records.ArchiveSite
+	(*Lack)(nil),          // 33: geminga.records.Lack
+	(*TopicTxns)(nil),     // 34: geminga.records.TopicTxns
+	(*PendingChange)(nil), // 35: geminga.records.PendingChange
+	(*Docket)(nil),        // 36: geminga.records.Docket
+	(*Keyed)(nil),         // 37: geminga.records.Keyed
+	(*SchemaVersion)(nil), // 38: geminga.records.SchemaVersion
+	(*Remote)(nil),        // 39: geminga.records.Remote
+	(*ArchiveSite)(nil),   // 40: geminga.records.ArchiveSite
 }
 var file_internal_records_records_proto_depIdxs = []int32{
 	2,  // 0: geminga.records.TopicEvents.events:type_name -> geminga.records.TopicEvent
@@ -2693,46 +2703,47 @@ var file_internal_records_records_proto_depIdxs = []int32{
 	31, // 9: geminga.records.TopicEvent.origin_marked:type_name -> geminga.records.OriginMark
 	32, // 10: geminga.records.TopicEvent.archiving:type_name -> geminga.records.Archiving
 	26, // 11: geminga.records.Subscription.properties:type_name -> geminga.records.Subscription.PropertiesEntry
-	4,  // 12: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
-	5,  // 13: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
-	6,  // 14: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
-	28, // 15: geminga.records.TopicSnapshot.sources:type_name -> geminga.records.ForwardMark
-	7,  // 16: geminga.records.TopicSnapshot.unused:type_name -> geminga.records.Unused
-	33, // 17: geminga.records.TopicSnapshot.txns:type_name -> geminga.records.TopicTxns
-	30, // 18: geminga.records.TopicSnapshot.compaction:type_name -> geminga.records.Compaction
-	31, // 19: geminga.records.TopicSnapshot.origins:type_name -> geminga.records.OriginMark
-	32, // 20: geminga.records.TopicSnapshot.archiving:type_name -> geminga.records.Archiving
-	10, // 21: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
-	11, // 22: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
-	34, // 23: geminga.records.CursorChange.pending:type_name -> geminga.records.PendingChange
-	35, // 24: geminga.records.CursorChange.docket:type_name -> geminga.records.Docket
-	14, // 25: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
-	15, // 26: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
-	18, // 27: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
-	13, // 28: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
-	21, // 29: geminga.records.CatalogChange.members:type_name -> geminga.records.Member
-	22, // 30: geminga.records.CatalogChange.logs:type_name -> geminga.records.Log
-	36, // 31: geminga.records.CatalogChange.keyed:type_name -> geminga.records.Keyed
-	37, // 32: geminga.records.CatalogChange.schemas:type_name -> geminga.records.SchemaVersion
-	19, // 33: geminga.records.CatalogChange.policies:type_name -> geminga.records.Policies
-	20, // 34: geminga.records.CatalogChange.resource_groups:type_name -> geminga.records.ResourceGroup
-	17, // 35: geminga.records.CatalogChange.grants:type_name -> geminga.records.Grant
-	38, // 36: geminga.records.CatalogChange.remotes:type_name -> geminga.records.Remote
-	39, // 37: geminga.records.CatalogChange.archive:type_name -> geminga.records.ArchiveSite
-	16, // 38: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
-	16, // 39: geminga.records.Bundle.children:type_name -> geminga.records.Bundle
-	27, // 40: geminga.records.Policies.values:type_name -> geminga.records.Policies.ValuesEntry
-	0,  // 41: geminga.records.Member.state:type_name -> geminga.records.Member.State
-	16, // 42: geminga.records.Log.bundle:type_name -> geminga.records.Bundle
-	24, // 43: geminga.records.LogRecord.keepers:type_name -> geminga.records.Keeper
-	16, // 44: geminga.records.LogRecord.seal:type_name -> geminga.records.Bundle
-	16, // 45: geminga.records.CopyMark.bundle:type_name -> geminga.records.Bundle
-	24, // 46: geminga.records.CopyMark.keepers:type_name -> geminga.records.Keeper
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	33, // 12: geminga.records.Subscription.lacks:type_name -> geminga.records.Lack
+	4,  // 13: geminga.records.TopicSnapshot.ledgers:type_name -> geminga.records.Ledger
+	5,  // 14: geminga.records.TopicSnapshot.subscriptions:type_name -> geminga.records.Subscription
+	6,  // 15: geminga.records.TopicSnapshot.marks:type_name -> geminga.records.ProducerMark
+	28, // 16: geminga.records.TopicSnapshot.sources:type_name -> geminga.records.ForwardMark
+	7,  // 17: geminga.records.TopicSnapshot.unused:type_name -> geminga.records.Unused
+	34, // 18: geminga.records.TopicSnapshot.txns:type_name -> geminga.records.TopicTxns
+	30, // 19: geminga.records.TopicSnapshot.compaction:type_name -> geminga.records.Compaction
+	31, // 20: geminga.records.TopicSnapshot.origins:type_name -> geminga.records.OriginMark
+	32, // 21: geminga.records.TopicSnapshot.archiving:type_name -> geminga.records.Archiving
+	10, // 22: geminga.records.CursorChange.parts:type_name -> geminga.records.PartAcked
+	11, // 23: geminga.records.CursorChange.redeliveries:type_name -> geminga.records.Redelivered
+	35, // 24: geminga.records.CursorChange.pending:type_name -> geminga.records.PendingChange
+	36, // 25: geminga.records.CursorChange.docket:type_name -> geminga.records.Docket
+	14, // 26: geminga.records.CatalogChange.tenants:type_name -> geminga.records.Tenant
+	15, // 27: geminga.records.CatalogChange.namespaces:type_name -> geminga.records.Namespace
+	18, // 28: geminga.records.CatalogChange.topics:type_name -> geminga.records.Topic
+	13, // 29: geminga.records.CatalogChange.counters:type_name -> geminga.records.Counters
+	21, // 30: geminga.records.CatalogChange.members:type_name -> geminga.records.Member
+	22, // 31: geminga.records.CatalogChange.logs:type_name -> geminga.records.Log
+	37, // 32: geminga.records.CatalogChange.keyed:type_name -> geminga.records.Keyed
+	38, // 33: geminga.records.CatalogChange.schemas:type_name -> geminga.records.SchemaVersion
+	19, // 34: geminga.records.CatalogChange.policies:type_name -> geminga.records.Policies
+	20, // 35: geminga.records.CatalogChange.resource_groups:type_name -> geminga.records.ResourceGroup
+	17, // 36: geminga.records.CatalogChange.grants:type_name -> geminga.records.Grant
+	39, // 37: geminga.records.CatalogChange.remotes:type_name -> geminga.records.Remote
+	40, // 38: geminga.records.CatalogChange.archive:type_name -> geminga.records.ArchiveSite
+	16, // 39: geminga.records.Namespace.bundles:type_name -> geminga.records.Bundle
+	16, // 40: geminga.records.Bundle.children:type_name -> geminga.records.Bundle
+	27, // 41: geminga.records.Policies.values:type_name -> geminga.records.Policies.ValuesEntry
+	0,  // 42: geminga.records.Member.state:type_name -> geminga.records.Member.State
+	16, // 43: geminga.records.Log.bundle:type_name -> geminga.records.Bundle
+	24, // 44: geminga.records.LogRecord.keepers:type_name -> geminga.records.Keeper
+	16, // 45: geminga.records.LogRecord.seal:type_name -> geminga.records.Bundle
+	16, // 46: geminga.records.CopyMark.bundle:type_name -> geminga.records.Bundle
+	24, // 47: geminga.records.CopyMark.keepers:type_name -> geminga.records.Keeper
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_internal_records_records_proto_init() }

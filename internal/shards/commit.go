@@ -9,6 +9,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
+	"github.com/geminga-mq/geminga/internal/schema"
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
@@ -135,6 +136,9 @@ func (s *core) giveUp(t *turn, cause string) *work.Failure {
 		m := t.key.queue[0].Message
 		input, _ := names.ParseTopic(m.Input) // It was one of the actor's inputs.
 		topic, properties[names.PropertyRealTopic], properties[names.PropertyOriginID] = input.DeadLetters(s.actor.Local), m.Input, m.Id
+		if version, named := schema.NumberIn(m.SchemaVersion); named {
+			properties[names.PropertySchemaVersion] = fmt.Sprint(version)
+		}
 	}
 	return &work.Failure{Cause: cause, DeadLetterTopic: topic.String(), DeadLetterProperties: properties}
 }

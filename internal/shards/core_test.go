@@ -148,6 +148,7 @@ func TestTheMessageThatSetsOneTimerTooManyIsADeadLetter(t *testing.T) {
 	require.Len(t, w.read("k").Timers, work.MaxTimers)
 	letters := w.messages("in-test-DLQ")
 	require.Len(t, letters, 1)
+	require.Equal(t, "3", letters[0].Properties[names.PropertySchemaVersion])
 	require.Equal(t, "second", string(letters[0].Payload))
 	require.Contains(t, letters[0].Properties["DLQ_CAUSE"], "more than 1000 timers")
 }

@@ -98,6 +98,7 @@ func (w *world) publish(from int, key, payload string, chunks int) {
 	for i := range chunks {
 		metadata := records.Encode(&pb.Metadata{
 			PartitionKey: []byte(key), PublishTime: w.now, ChunkedMessage: uuid, ChunkCount: int32(chunks), ChunkIndex: int32(i),
+			SchemaVersion: schema.Number(3).Bytes(),
 		})
 		body := append(binary.BigEndian.AppendUint32(nil, uint32(len(metadata))), metadata...)
 		id := entry.ID{Ledger: int64(from + 1), Entry: int64(len(s.entries))}

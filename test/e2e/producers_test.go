@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -113,4 +117,50 @@ func TestANamedProducerContinuesAfterItsLastBatch(t *testing.T) {
 		f.Do(http.MethodPut, path(orders)+"/unload", nil)
 	}
 	f.expect(f.consumer(pulsar.ConsumerOptions{}), span(0, 30)...)
+}
+
+// The client's request to come back overtakes the sends that it has queued.
+func TestAnUnloadAmidALongQueueOfSendsLosesNone(t *testing.T) {
+	f := start(t, deduplicating)
+	f.createSubscription(orders, billing)
+	const sent = 400
+	p, payload, confirmed := f.producer(pulsar.ProducerOptions{Name: "till", SendTimeout: -1}), make([]byte, 100<<10), make(chan error, sent)
+	go func() {
+		for range sent {
+			p.SendAsync(t.Context(), &pulsar.ProducerMessage{Payload: payload}, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { confirmed <- err })
+		}
+	}()
+	for n, ctx := 0, patient(t); n < sent; n++ {
+		select {
+		case err := <-confirmed:
+			require.NoError(t, err)
+		case <-ctx.Done():
+			require.Fail(t, "a send has no answer")
+		}
+		if n == 20 {
+			f.Do(http.MethodPut, path(orders)+"/unload", nil)
+		}
+	}
+	require.EqualValues(t, sent, f.internals(orders).NumberOfEntries)
+}
+
+func TestTheLogTellsOfSequenceIDsThatGoBack(t *testing.T) {
+	t.Parallel()
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	defer file.Close()
+	f := fixture{rig.New(t), t}
+	f.Config.Broker.Deduplication, f.Log = true, slog.New(slog.NewTextHandler(file, nil))
+	f.Start()
+	warningsAfter := func(sequences ...int) int {
+		p := f.producer(pulsar.ProducerOptions{Name: "till"})
+		defer p.Close()
+		f.sendAs(p, func(n int) *pulsar.ProducerMessage { return &pulsar.ProducerMessage{SequenceID: new(int64(n))} }, sequences...)
+		log, err := os.ReadFile(file.Name())
+		require.NoError(t, err)
+		return strings.Count(string(log), "sequence ids have gone back")
+	}
+	require.Zero(t, warningsAfter(1, 2))
+	require.Zero(t, warningsAfter(1, 2, 3), "those were repeats")
+	require.Equal(t, 1, warningsAfter(6, 5, 4))
 }

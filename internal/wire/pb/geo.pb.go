@@ -609,8 +609,10 @@ type SharedProgress struct {
 	Subscription string                 `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	Acked        []*Mark                `protobuf:"bytes,3,rep,name=acked,proto3" json:"acked,omitempty"`
 	// These are as in Replicator.
-	Partitions    uint32 `protobuf:"varint,4,opt,name=partitions,proto3" json:"partitions,omitempty"`
-	Life          int64  `protobuf:"varint,5,opt,name=life,proto3" json:"life,omitempty"`
+	Partitions uint32 `protobuf:"varint,4,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	Life       int64  `protobuf:"varint,5,opt,name=life,proto3" json:"life,omitempty"`
+	// It may never have had a cluster's entries up to these, and so has not acked them.
+	Lacks         []*Mark `protobuf:"bytes,6,rep,name=lacks,proto3" json:"lacks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -680,6 +682,13 @@ func (x *SharedProgress) GetLife() int64 {
 	return 0
 }
 
+func (x *SharedProgress) GetLacks() []*Mark {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
+}
+
 var File_internal_wire_pb_geo_proto protoreflect.FileDescriptor
 
 const file_internal_wire_pb_geo_proto_rawDesc = "" +
@@ -729,7 +738,7 @@ const file_internal_wire_pb_geo_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x01(\rR\n" +
-	"partitions\"\xa8\x01\n" +
+	"partitions\"\xd2\x01\n" +
 	"\x0eSharedProgress\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\"\n" +
 	"\fsubscription\x18\x02 \x01(\tR\fsubscription\x12(\n" +
@@ -737,7 +746,8 @@ const file_internal_wire_pb_geo_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\x04 \x01(\rR\n" +
 	"partitions\x12\x12\n" +
-	"\x04life\x18\x05 \x01(\x03R\x04lifeB0Z.github.com/geminga-mq/geminga/internal/wire/pbb\x06proto3"
+	"\x04life\x18\x05 \x01(\x03R\x04life\x12(\n" +
+	"\x05lacks\x18\x06 \x03(\v2\x12.geminga.wire.MarkR\x05lacksB0Z.github.com/geminga-mq/geminga/internal/wire/pbb\x06proto3"
 
 var (
 	file_internal_wire_pb_geo_proto_rawDescOnce sync.Once
@@ -772,11 +782,12 @@ var file_internal_wire_pb_geo_proto_depIdxs = []int32{
 	5, // 5: geminga.wire.SharedNamespace.policies:type_name -> geminga.wire.SharedPolicy
 	6, // 6: geminga.wire.SharedNamespace.grants:type_name -> geminga.wire.SharedGrant
 	1, // 7: geminga.wire.SharedProgress.acked:type_name -> geminga.wire.Mark
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	1, // 8: geminga.wire.SharedProgress.lacks:type_name -> geminga.wire.Mark
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_pb_geo_proto_init() }
