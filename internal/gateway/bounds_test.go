@@ -97,7 +97,7 @@ func TestAllCreditComesBack(t *testing.T) {
 	resume()
 
 	c = dial(t, n)
-	c.write(send(0, large))
+	c.write(send(0, large)[:1000]) // The node hangs up once it has seen the size.
 	require.Empty(t, c.untilClosed())
 
 	producer().publish(strings.Repeat("x", 8*mebibyte))
