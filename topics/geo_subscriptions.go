@@ -154,7 +154,10 @@ func (t *core) perhapsTrimmed() []*records.Lack {
 	}
 	lacks := []*records.Lack{{Cluster: t.Cluster, Ledger: t.index.Trimmed.Ledger, Entry: t.index.Trimmed.Entry}}
 	for _, m := range inOrder(t.origins) {
-		lacks = append(lacks, &records.Lack{Cluster: m.Cluster, Life: m.Life, Ledger: m.Ledger, Entry: m.Entry})
+		// Otherwise the mark is left from an earlier life, whose ids say nothing of this one's.
+		if m.End > m.LifeBegan {
+			lacks = append(lacks, &records.Lack{Cluster: m.Cluster, Life: m.Life, Ledger: m.Ledger, Entry: m.Entry})
+		}
 	}
 	return lacks
 }
