@@ -35,11 +35,12 @@ func TestAMarkOfAThirdClustersEarlierLifeAcksNothingOfItsNext(t *testing.T) {
 	rejoin(north, east, west)
 	publish(t, north, "orders", "d", "e")
 	await(t, "west has them", func() bool { return backlog() == 5 })
+	fresh := expect(t, c, "d", "e") // Between the two lives, east has no mark of north to report.
 	require.NoError(t, c.AckCumulative(old[2]))
 	await(t, "west follows", func() bool { return backlog() < 5 })
 	require.EqualValues(t, 2, backlog())
 
-	require.NoError(t, c.AckCumulative(expect(t, c, "d")[0]))
+	require.NoError(t, c.AckCumulative(fresh[0]))
 	await(t, "west follows", func() bool { return backlog() < 2 })
 	expect(t, subscribe(west, "orders"), "e")
 }
@@ -54,6 +55,7 @@ func TestACounterpartAcksNothingThatItNeverHad(t *testing.T) {
 			east.Do("DELETE", topicsPath+"orders?force=true", nil)
 		},
 		"it comes after a trim": func(t *testing.T, east, west *rig.Node) {
+			await(t, "east's replicator holds nothing", func() bool { return stats(east).Replication["west"].Backlog == 0 })
 			east.Do("DELETE", topicsPath+"orders/truncate", nil)
 			west.Do("POST", subscription+"/replicatedSubscriptionStatus", true)
 			awaitRoute(t, east, topicsPath+"orders/subscriptions", `["s"]`)
