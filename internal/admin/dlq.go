@@ -45,6 +45,7 @@ func (s *server) routeDeadLetters() {
 			audit(r, "to", target.String())
 			return s.may(r, auth.Produce, auth.OnTopic(target))
 		}
+		order.MayLookUp = func(origin names.Topic) error { return s.may(r, auth.Lookup, auth.OnTopic(origin)) }
 		return s.DeadLetters.Redrive(r.Context(), dlq.Redrive(order))
 	})
 }

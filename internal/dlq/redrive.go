@@ -30,6 +30,8 @@ type Redrive struct {
 	// May returns why the caller must not send to a topic. Whoever could send to
 	// From has written its messages' origins.
 	May func(target names.Topic) error
+	// MayLookUp returns why the caller must not see a topic's schemas.
+	MayLookUp func(origin names.Topic) error
 }
 
 // Redriven is how far a redrive has got. It counts entries.
@@ -107,9 +109,12 @@ func (o *Office) redrive(ctx context.Context, r Redrive, f *forward.Forwarder, a
 	if err != nil {
 		return err
 	}
-	messages := addressed(letter)
-	for i := range messages {
-		m := &messages[i]
+	var messages []forward.Message
+	for i, m := range addressed(letter) {
+		numberedBy := r.From
+		if m.buried {
+			numberedBy = m.To
+		}
 		if r.To != (names.Topic{}) {
 			m.To = r.To
 		}
@@ -120,8 +125,12 @@ func (o *Office) redrive(ctx context.Context, r Redrive, f *forward.Forwarder, a
 		if err := r.permits(m.To); err != nil {
 			return err
 		}
+		if m.Data, err = o.renumbered(ctx, r, m.Data, numberedBy, m.To); err != nil {
+			return fmt.Errorf("message %s of %s: %w", id, r.From, err)
+		}
 		m.PublishTime = time.Now().UnixMilli() // The target's TTL counts from now.
 		m.Sequence = topics.Sequence{Ledger: id.Ledger, Entry: id.Entry, Index: int32(i)}
+		messages = append(messages, m.Message)
 	}
 	if err := sendWithin(ctx, f, messages); err != nil {
 		return err
@@ -144,34 +153,44 @@ func sendWithin(ctx context.Context, f *forward.Forwarder, messages []forward.Me
 	return nil
 }
 
+// A parcel is one of a dead letter's messages.
+type parcel struct {
+	forward.Message
+	// buried says that a node has copied it from its origin, with the number that its
+	// schema has there. A client's letter has the dead-letter topic's number.
+	buried bool
+}
+
 // addressed returns a dead letter's messages, each for the topic that it came from, if it says.
-func addressed(letter entry.Entry) (messages []forward.Message) {
+func addressed(letter entry.Entry) (messages []parcel) {
 	var (
 		metadata pb.Metadata
 		outer    string
+		whole    = parcel{Message: forward.Message{Forwarded: topics.Forwarded{Header: letter.Header, Data: letter.Data}}}
 	)
 	_, _ = wire.Open(letter.Data, &metadata) // What cannot be read has no origin.
 	for _, p := range metadata.Properties {
 		if p.Key == names.PropertyRealTopic {
 			outer = p.Value
 		}
+		whole.buried = whole.buried || p.Key == names.PropertyCause
 	}
-	whole := forward.Message{Forwarded: topics.Forwarded{Header: letter.Header, Data: letter.Data}}
 	whole.To, _ = names.ParseTopic(outer)
 	batch := openBatch(letter.Data)
 	if batch == nil {
-		return []forward.Message{whole}
+		return []parcel{whole}
 	}
 	// A keyed actor buries a large batch whole, and names the origin outside. The Go
 	// client merely repeats the first message's properties there.
 	wentWhole := outer != "" && outer != batch[0].Properties[names.PropertyRealTopic]
 	for _, m := range batch {
-		origin := whole.To
+		one := whole
 		if !wentWhole {
-			origin, _ = names.ParseTopic(m.Properties[names.PropertyRealTopic])
+			one.To, _ = names.ParseTopic(m.Properties[names.PropertyRealTopic])
+			_, one.buried = m.Properties[names.PropertyCause]
 		}
-		header, data := wire.Compose(producer, 0, m)
-		messages = append(messages, forward.Message{To: origin, Forwarded: topics.Forwarded{Header: header, Data: data}})
+		one.Header, one.Data = wire.Compose(producer, 0, m)
+		messages = append(messages, one)
 	}
 	return messages
 }

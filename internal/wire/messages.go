@@ -161,6 +161,15 @@ func Annotate(data []byte, origin string, properties map[string]string) (entry.H
 	return send.Header, send.Data, err
 }
 
+// Renumber returns a stored entry with another version of a schema, or with nil none.
+func Renumber(data, schemaVersion []byte) ([]byte, error) {
+	var more []byte
+	if schemaVersion != nil {
+		more = AppendBytes(nil, FieldSchemaVersion, schemaVersion)
+	}
+	return appendEdited(nil, data, more, FieldSchemaVersion)
+}
+
 // frameEntry relies on two protobuf messages in a row reading as one.
 func frameEntry(metadata []byte, more *pb.Composed, payload []byte) []byte {
 	size := len(metadata) + more.SizeVT()
