@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/geminga-mq/geminga/dispatchers"
@@ -86,7 +85,7 @@ func (o *Office) check(ctx context.Context, r Redrive) error {
 		}
 		_, err := o.Broker.Bundle(ctx, r.To)
 		return err
-	case !strings.HasSuffix(r.From.Local, names.DeadLetterSuffix):
+	case !r.From.HoldsDeadLetters():
 		return fault.New(fault.Invalid, "%s is no dead-letter topic: `geminga dlq list` shows those, or name a target", r.From)
 	}
 	return nil

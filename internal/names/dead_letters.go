@@ -30,6 +30,12 @@ func (t Topic) DeadLetters(subscription string) Topic {
 	return Topic{Domain: Persistent, Namespace: t.Namespace, Local: stem + DeadLetterSuffix}
 }
 
+// HoldsDeadLetters reports whether t is named as a dead-letter topic, or a partition of one.
+func (t Topic) HoldsDeadLetters() bool {
+	whole, _ := t.Parent()
+	return strings.HasSuffix(whole.Local, DeadLetterSuffix)
+}
+
 // TimerDeadLetters returns the topic for the dead letters of a keyed actor's timers.
 func (k Keyed) TimerDeadLetters() Topic {
 	return Topic{Domain: Persistent, Namespace: k.Namespace, Local: "timers"}.DeadLetters(k.Local)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -41,7 +40,7 @@ func newList() *cobra.Command {
 			w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			fmt.Fprintln(w, "TOPIC\tWAITING")
 			for _, name := range all {
-				if topic, err := names.ParseTopic(name); err == nil && strings.HasSuffix(name, names.DeadLetterSuffix) {
+				if topic, err := names.ParseTopic(name); err == nil && topic.HoldsDeadLetters() {
 					count, err := waiting(cmd.Context(), api, topic)
 					if err != nil {
 						return err
