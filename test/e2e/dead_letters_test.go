@@ -107,6 +107,8 @@ func TestDeadLettersAreListedAndRedrivenOnce(t *testing.T) {
 	says(deadLetters+"  3\n", "list")
 	order := numbers(f.readDeadLetters(3))
 
+	_, err := f.dlq("redrive", deadLetters, "-n", "0")
+	require.ErrorContains(t, err, "give a number above 0")
 	says("redriven: 1\n", "redrive", deadLetters, "-n", "1")
 	says("redriven: 2\n", "redrive", deadLetters)
 	says("redriven: 0\n", "redrive", deadLetters)
@@ -118,7 +120,7 @@ func TestDeadLettersAreListedAndRedrivenOnce(t *testing.T) {
 	says("redriven: 3\n", "redrive", deadLetters)
 	require.EqualValues(t, 9, f.internals("orders").NumberOfEntries)
 
-	_, err := f.dlq("redrive", "orders")
+	_, err = f.dlq("redrive", "orders")
 	require.ErrorContains(t, err, "is no dead-letter topic")
 	_, err = f.dlq("redrive", "missing-DLQ")
 	require.True(t, rest.Refused(err, http.StatusNotFound), err)

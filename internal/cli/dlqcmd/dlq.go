@@ -83,7 +83,7 @@ func newRedrive() *cobra.Command {
 			if err != nil {
 				return cli.WithStatus(cli.BadUsage, err)
 			}
-			if order.Limit < 0 {
+			if order.Limit < 1 && cmd.Flags().Changed("count") {
 				return cli.Usage("--count is %d; give a number above 0", order.Limit)
 			}
 			// Letters that fail again meanwhile must not go round for ever.
