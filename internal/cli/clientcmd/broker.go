@@ -45,7 +45,7 @@ func (b *broker) withClient(ctx context.Context, use func(context.Context, pulsa
 	}
 	ctx, deny := context.WithCancelCause(ctx)
 	defer deny(nil)
-	watch := denialWatch{deny: deny, probe: func() error { return b.probe(ctx, credentials) }}
+	watch := denialWatch{deny: deny, probe: func() error { return b.probe(ctx, credentials) }, warnings: b.root.ErrOrStderr()}
 	opts := pulsar.ClientOptions{
 		URL:               b.url,
 		ConnectionTimeout: dialTimeout,

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -84,10 +85,20 @@ func helloOf(c rest.Credentials) *pb.Connect {
 	return hello
 }
 
-// A denialWatch reads the client's log, which alone tells why it cannot reconnect.
+// A denialWatch reads the client's log, which alone tells why it cannot reconnect,
+// and that it has acked a message which it takes for damaged.
 type denialWatch struct {
-	deny  context.CancelCauseFunc
-	probe func() error
+	deny     context.CancelCauseFunc
+	probe    func() error
+	warnings io.Writer
+	// message is the id that the next line is about, if any.
+	message string
+}
+
+// A loggedID is the client's form of a message id, whose type it does not export.
+type loggedID interface {
+	GetLedgerId() uint64
+	GetEntryId() uint64
 }
 
 func (denialWatch) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
@@ -100,6 +111,9 @@ func (w denialWatch) WithAttrs(attrs []slog.Attr) slog.Handler {
 		if err, ok := attr.Value.Any().(error); ok {
 			w.check(explain(err))
 		}
+		if id, ok := attr.Value.Any().(loggedID); ok {
+			w.message = fmt.Sprintf("%d:%d", id.GetLedgerId(), id.GetEntryId())
+		}
 	}
 	return w
 }
@@ -108,6 +122,9 @@ func (w denialWatch) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (w denialWatch) Handle(_ context.Context, record slog.Record) error {
 	if strings.HasPrefix(record.Message, "Failed to establish connection") {
 		w.check(w.probe())
+	}
+	if record.Message == "Discarding corrupted message" {
+		fmt.Fprintf(w.warnings, "message %s is acknowledged and not printed: it is damaged, or has neither payload nor properties\n", w.message)
 	}
 	return nil
 }
