@@ -15,6 +15,7 @@ type Review struct{ Version uint64 }
 type Reviewed struct{ Incarnation, Version uint64 }
 
 func (t *core) govern(set policy.Set, now time.Time) {
+	t.forgetUnused(set) // A topic that starts under no policies may have rested under some.
 	if set.Equal(t.policies) {
 		return
 	}

@@ -2,6 +2,7 @@ package topics
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -90,6 +91,19 @@ func (t *core) unusedFor(id uint64, span time.Duration) bool {
 
 func (t *core) setUnused(id uint64, since int64) {
 	t.record(&records.TopicEvent{Event: &records.TopicEvent_Unused{Unused: &records.Unused{Subscription: id, Since: since}}})
+}
+
+// forgetUnused stops the counts that set has no policy for. One that is set again
+// would otherwise delete at once.
+func (t *core) forgetUnused(set policy.Set) {
+	if t.retirement != nil {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.unused)) {
+		if id == wholeTopic && !policy.InactiveTopics.In(set).Delete || id != wholeTopic && policy.SubscriptionExpiry.In(set) == 0 {
+			t.setUnused(id, 0)
+		}
+	}
 }
 
 // used notes that a client has come to the topic, and to sub unless that is nil.
