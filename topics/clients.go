@@ -47,6 +47,11 @@ func (t *core) disconnect(conn kit.PID) {
 		} else {
 			// Behind the Join, which may still wait for its write.
 			t.then(func() { t.do(forward{sub.id, dispatchers.Leave{Session: s}}) })
+			// A reader that is back before the dispatcher's Left must start where it asks to.
+			if !sub.durable {
+				t.left(dispatchers.Left{Subscription: sub.id, Session: s})
+				t.confirm(s.End())
+			}
 		}
 	}
 }
