@@ -5,9 +5,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/policy"
+	"github.com/geminga-mq/geminga/internal/session"
 )
 
 // maxSubscribers is the most consumers whose subscribes are counted in one
@@ -67,6 +69,23 @@ type subscribes struct {
 // A subscriber is what stays the same when a consumer connects again.
 type subscriber struct{ host, name string }
 
+func subscriberOf(client session.Client) subscriber {
+	return subscriber{client.Address[:strings.LastIndex(client.Address, ":")+1], client.Name}
+}
+
+// formerConn returns the connection of a consumer that may be the one of msg itself,
+// on a socket that died unnoticed; zero if there is none.
+func (t *core) formerConn(msg Subscribe) kit.PID {
+	if sub, who := t.subscriptions.byName[msg.Subscription.Name], subscriberOf(msg.Consumer.Client); sub != nil {
+		for _, s := range sub.sessions {
+			if sub.subscribers[s] == who {
+				return s.Conn
+			}
+		}
+	}
+	return kit.PID{}
+}
+
 func (s *subscribes) count(msg Subscribe, rate policy.Subscribes, now time.Time) *fault.Error {
 	if rate.Times <= 0 {
 		s.times = nil
@@ -76,7 +95,7 @@ func (s *subscribes) count(msg Subscribe, rate policy.Subscribes, now time.Time)
 		s.since, s.times = now, map[subscriber]int{}
 	}
 	client := msg.Consumer.Client
-	who := subscriber{client.Address[:strings.LastIndex(client.Address, ":")+1], client.Name}
+	who := subscriberOf(client)
 	if reached(s.times[who], rate.Times) {
 		return fault.New(fault.NotAllowed, "consumer %q has subscribed %d times in %v, which is the limit; wait, or raise subscribe-rate",
 			client.Name, rate.Times, rate.Period.Duration())

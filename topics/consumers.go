@@ -14,10 +14,18 @@ func (t *core) subscribe(msg Subscribe) {
 	s := msg.Consumer.Session
 	sub, err := t.subscriptionFor(msg)
 	if err != nil {
-		t.confirm(s.Refuse(fault.New(err.Kind, "subscribe %q to %s: %s", msg.Subscription.Name, t.ref.Name, err.Text), kit.PID{}))
+		var holder kit.PID
+		if err.Kind == fault.ConsumerBusy {
+			holder = t.formerConn(msg)
+		}
+		t.confirm(s.Refuse(fault.New(err.Kind, "subscribe %q to %s: %s", msg.Subscription.Name, t.ref.Name, err.Text), holder))
 		return
 	}
 	sub.sessions, sub.keepUntil = append(sub.sessions, s), time.Time{}
+	if sub.subscribers == nil {
+		sub.subscribers = map[session.Session]subscriber{}
+	}
+	sub.subscribers[s] = subscriberOf(msg.Consumer.Client)
 	t.subscriptions.consumers++
 	t.enrol(s, sub)
 	t.lead(sub, msg.Subscription.Replicated)
@@ -63,6 +71,7 @@ func (t *core) left(msg dispatchers.Left) {
 func (t *core) release(sub *subscription, s session.Session) {
 	if i := slices.Index(sub.sessions, s); i >= 0 {
 		sub.sessions = slices.Delete(sub.sessions, i, i+1)
+		delete(sub.subscribers, s)
 		t.subscriptions.consumers--
 		t.strike(s)
 	}
@@ -89,5 +98,5 @@ func (t *core) evict(sub *subscription) {
 		t.answer(seeker, t.errDown(sub))
 	}
 	t.subscriptions.consumers -= len(sub.sessions)
-	sub.sessions, sub.seekers = nil, nil
+	sub.sessions, sub.subscribers, sub.seekers = nil, nil, nil
 }

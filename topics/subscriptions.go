@@ -55,6 +55,8 @@ type subscription struct {
 	view     *dispatchers.View
 	sessions []session.Session
 	down     bool // its dispatcher has crashed and is not yet rebuilt
+
+	subscribers map[session.Session]subscriber // who is behind each of sessions
 }
 
 type subscriptions struct {
