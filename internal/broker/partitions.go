@@ -86,7 +86,25 @@ func (b *Broker) Grow(ctx context.Context, name names.Topic, partitions int) err
 	for i := len(old); i < partitions; i++ {
 		added = append(added, name.Partition(i))
 	}
-	err = Each(added, func(_ int, partition names.Topic) error {
+	if err := b.copySubscriptions(ctx, subscriptions, added); err != nil {
+		return err
+	}
+	if err := b.Change(ctx, catalog.GrowTopic{Name: name, Partitions: partitions, Announce: true}); err != nil {
+		return err
+	}
+	// Whoever has subscribed meanwhile knew only the old partitions.
+	late, err := b.Subscriptions(ctx, name)
+	if err != nil {
+		return err
+	}
+	late = slices.DeleteFunc(late, func(sub topics.SubscriptionStats) bool {
+		return slices.ContainsFunc(subscriptions, func(copied topics.SubscriptionStats) bool { return copied.Name == sub.Name })
+	})
+	return b.copySubscriptions(ctx, late, added)
+}
+
+func (b *Broker) copySubscriptions(ctx context.Context, subscriptions []topics.SubscriptionStats, added []names.Topic) error {
+	return Each(added, func(_ int, partition names.Topic) error {
 		for _, sub := range subscriptions {
 			if !sub.Durable {
 				continue
@@ -98,10 +116,6 @@ func (b *Broker) Grow(ctx context.Context, name names.Topic, partitions int) err
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return b.Change(ctx, catalog.GrowTopic{Name: name, Partitions: partitions, Announce: true})
 }
 
 // Subscriptions lists, by name, those that any of a topic's Members has.
