@@ -79,6 +79,7 @@ func (t *core) setReplicated(sub *subscription, on bool) {
 		stored := proto.CloneOf(t.stored[sub.id])
 		stored.Replicated = on
 		t.record(&records.TopicEvent{Event: &records.TopicEvent_Subscribed{Subscribed: stored}})
+		t.used(sub) // A replicated one does not expire, so its time unused counts from here.
 	}
 }
 

@@ -39,3 +39,16 @@ func TestTimeUnusedCountsAfreshOnceAPolicyIsBack(t *testing.T) {
 		})
 	}
 }
+
+func TestTimeUnusedCountsAfreshOnceASubscriptionIsReplicatedNoMore(t *testing.T) {
+	g := newGoverned(t, policy.SubscriptionExpiry.With(policy.Set{}, 60))
+	g.create()
+	for _, on := range []bool{true, false} {
+		g.sleep(40 * time.Minute)
+		g.tell(Replicate{Subscription: "s", State: &on})
+	}
+	g.sleep(time.Hour - time.Second)
+	require.Len(t, g.replayed().stored, 1)
+	g.sleep(time.Second + g.settings.SweepInterval)
+	require.Empty(t, g.replayed().stored)
+}
