@@ -30,7 +30,7 @@ func (t *core) publish(msg Publish) {
 	var late *fault.Error
 	for i := range msg.Sends {
 		s := &msg.Sends[i]
-		if t.duplicate(p, s, mark) {
+		if t.duplicate(p, s, mark) || t.unfinished.repeats(s) {
 			ids[i] = entry.Earliest
 			continue
 		}
@@ -46,7 +46,7 @@ func (t *core) publish(msg Publish) {
 		ids[i] = t.add(s, run)
 		t.written(s)
 		t.numbered(p, s)
-		run = t.closeIfFull(ids[i], run)
+		run = t.closeIfFull(ids[i], t.followChunk(s, run))
 	}
 	t.appended(run)
 	t.mark(p, mark)

@@ -30,6 +30,7 @@ type state struct {
 	epoch               *uint64
 	terminated, deleted bool
 	marks               map[string]*records.ProducerMark
+	unfinished          unfinished
 	compacted           compacted
 	sources             Marks
 	origins             map[string]*records.OriginMark // nil until it has one
@@ -76,6 +77,7 @@ func (s *state) apply(event *records.TopicEvent) {
 		}
 		s.index.End += entry.Position(e.Appended.Entries)
 		s.lastBatchSize = e.Appended.LastBatchSize
+		s.unfinished.apply(e.Appended)
 	case *records.TopicEvent_Trimmed:
 		s.keepPast(e.Trimmed)
 		s.index.Trimmed = s.index.ID(s.index.EndOf(int(e.Trimmed)-1) - 1)
@@ -134,6 +136,7 @@ func (s *state) snapshot() []byte {
 	}
 	snap.Txns, snap.Compaction, snap.Archiving = s.txns.snapshot(), s.compactionSnapshot(), s.archiving
 	snap.Origins = inOrder(s.origins)
+	snap.Chunked, snap.Chunks = s.unfinished.messages, s.unfinished.chunks
 	for i, l := range s.ledgers {
 		snap.Ledgers = append(snap.Ledgers, &records.Ledger{
 			Id: s.index.Starts[i].Ledger, First: uint64(s.index.Starts[i].First), Opened: l.opened, LastAppend: l.lastAppend,
@@ -169,6 +172,7 @@ func replay(history persistence.History) (*state, error) {
 	}
 	s.applyCompaction(snap.Compaction)
 	s.archiving = snap.Archiving
+	s.unfinished = unfinished{messages: snap.Chunked, chunks: snap.Chunks}
 	for _, m := range snap.Origins {
 		s.putOrigin(m)
 	}

@@ -484,6 +484,8 @@ type Appended struct {
 	EarliestDue   int64                  `protobuf:"varint,4,opt,name=earliest_due,json=earliestDue,proto3" json:"earliest_due,omitempty"`         // 0 if no entry is delayed
 	LastBatchSize int32                  `protobuf:"varint,5,opt,name=last_batch_size,json=lastBatchSize,proto3" json:"last_batch_size,omitempty"` // 0 if the last entry is no batch
 	At            int64                  `protobuf:"varint,6,opt,name=at,proto3" json:"at,omitempty"`                                              // by the node's clock
+	Chunked       uint64                 `protobuf:"fixed64,7,opt,name=chunked,proto3" json:"chunked,omitempty"`                                   // if not 0, the last entry is the next chunk of this message
+	Chunks        int32                  `protobuf:"varint,8,opt,name=chunks,proto3" json:"chunks,omitempty"`                                      // how many of that message's are now stored; 0 if all
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -556,6 +558,20 @@ func (x *Appended) GetLastBatchSize() int32 {
 func (x *Appended) GetAt() int64 {
 	if x != nil {
 		return x.At
+	}
+	return 0
+}
+
+func (x *Appended) GetChunked() uint64 {
+	if x != nil {
+		return x.Chunked
+	}
+	return 0
+}
+
+func (x *Appended) GetChunks() int32 {
+	if x != nil {
+		return x.Chunks
 	}
 	return 0
 }
@@ -884,6 +900,8 @@ type TopicSnapshot struct {
 	Unused           []*Unused              `protobuf:"bytes,13,rep,name=unused,proto3" json:"unused,omitempty"`
 	Txns             *TopicTxns             `protobuf:"bytes,14,opt,name=txns,proto3" json:"txns,omitempty"`
 	Compaction       *Compaction            `protobuf:"bytes,15,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	Chunked          []uint64               `protobuf:"fixed64,16,rep,packed,name=chunked,proto3" json:"chunked,omitempty"` // the messages that lack their last chunk
+	Chunks           []int32                `protobuf:"varint,17,rep,packed,name=chunks,proto3" json:"chunks,omitempty"`    // how many of each are stored
 	Origins          []*OriginMark          `protobuf:"bytes,30,rep,name=origins,proto3" json:"origins,omitempty"`
 	Archiving        *Archiving             `protobuf:"bytes,24,opt,name=archiving,proto3" json:"archiving,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -1021,6 +1039,20 @@ func (x *TopicSnapshot) GetTxns() *TopicTxns {
 func (x *TopicSnapshot) GetCompaction() *Compaction {
 	if x != nil {
 		return x.Compaction
+	}
+	return nil
+}
+
+func (x *TopicSnapshot) GetChunked() []uint64 {
+	if x != nil {
+		return x.Chunked
+	}
+	return nil
+}
+
+func (x *TopicSnapshot) GetChunks() []int32 {
+	if x != nil {
+		return x.Chunks
 	}
 	return nil
 }
@@ -2443,14 +2475,16 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\vuncompacted\x18\x11 \x01(\bH\x00R\vuncompacted\x12B\n" +
 	"\rorigin_marked\x18\x1e \x01(\v2\x1b.geminga.records.OriginMarkH\x00R\foriginMarked\x12:\n" +
 	"\tarchiving\x18\x18 \x01(\v2\x1a.geminga.records.ArchivingH\x00R\tarchivingB\a\n" +
-	"\x05event\"\xba\x01\n" +
+	"\x05event\"\xec\x01\n" +
 	"\bAppended\x12\x18\n" +
 	"\aentries\x18\x01 \x01(\x04R\aentries\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12%\n" +
 	"\x0elatest_publish\x18\x03 \x01(\x03R\rlatestPublish\x12!\n" +
 	"\fearliest_due\x18\x04 \x01(\x03R\vearliestDue\x12&\n" +
 	"\x0flast_batch_size\x18\x05 \x01(\x05R\rlastBatchSize\x12\x0e\n" +
-	"\x02at\x18\x06 \x01(\x03R\x02at\"\xf9\x01\n" +
+	"\x02at\x18\x06 \x01(\x03R\x02at\x12\x18\n" +
+	"\achunked\x18\a \x01(\x06R\achunked\x12\x16\n" +
+	"\x06chunks\x18\b \x01(\x05R\x06chunks\"\xf9\x01\n" +
 	"\x06Ledger\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x16\n" +
@@ -2482,7 +2516,7 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\"B\n" +
 	"\x06Unused\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\x04R\fsubscription\x12\x14\n" +
-	"\x05since\x18\x02 \x01(\x03R\x05since\"\x95\x06\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05since\"\xc7\x06\n" +
 	"\rTopicSnapshot\x121\n" +
 	"\aledgers\x18\x01 \x03(\v2\x17.geminga.records.LedgerR\aledgers\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x04R\x03end\x12%\n" +
@@ -2503,7 +2537,9 @@ const file_internal_records_records_proto_rawDesc = "" +
 	"\x04txns\x18\x0e \x01(\v2\x1a.geminga.records.TopicTxnsR\x04txns\x12;\n" +
 	"\n" +
 	"compaction\x18\x0f \x01(\v2\x1b.geminga.records.CompactionR\n" +
-	"compaction\x125\n" +
+	"compaction\x12\x18\n" +
+	"\achunked\x18\x10 \x03(\x06R\achunked\x12\x16\n" +
+	"\x06chunks\x18\x11 \x03(\x05R\x06chunks\x125\n" +
 	"\aorigins\x18\x1e \x03(\v2\x1b.geminga.records.OriginMarkR\aorigins\x128\n" +
 	"\tarchiving\x18\x18 \x01(\v2\x1a.geminga.records.ArchivingR\tarchivingB\b\n" +
 	"\x06_epoch\"\xb3\x02\n" +
