@@ -111,7 +111,7 @@ func (d *core) redeliver(msg Redeliver, now time.Time) {
 	if len(msg.IDs) == 0 {
 		positions = d.pending.heldBy(c)
 	}
-	for _, p := range positions {
+	for _, p := range d.pending.withEarlierChunks(positions) {
 		// Clients name a batch once for each of its messages.
 		if s := d.pending.entries[p]; s.to == c && s.nackedIn == 0 {
 			d.nack(p)

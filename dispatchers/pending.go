@@ -25,6 +25,8 @@ type sent struct {
 	slot     slot
 	nackedIn uint64 // if not 0, the serial of the commit that is to requeue it
 	chunked  uint64 // the message that it is a chunk of
+	// previous is how far back that message's previous chunk lies; 0 if none is pending.
+	previous entry.Position
 }
 
 // heldBy returns c's positions in order.
@@ -37,6 +39,23 @@ func (p *pending) heldBy(c *consumer) []entry.Position {
 	}
 	slices.Sort(held)
 	return held
+}
+
+// withEarlierChunks adds to positions the earlier chunks of the messages that end there.
+// The C++ client nacks a message by its last chunk, and drops that if it comes alone.
+func (p *pending) withEarlierChunks(positions []entry.Position) []entry.Position {
+	ends := map[entry.Position]bool{}
+	for _, pos := range positions {
+		s := p.entries[pos]
+		if s.messages == 0 || s.previous == 0 || ends[pos] {
+			continue
+		}
+		for ends[pos] = true; s.previous > 0; s = p.entries[pos] {
+			pos -= s.previous
+			positions = append(positions, pos)
+		}
+	}
+	return positions
 }
 
 // pinned returns the consumer that must get the chunk, if any.
@@ -57,6 +76,10 @@ func (d *core) track(e *entry.Entry, c *consumer, messages int32) {
 	if p.entries == nil {
 		p.entries, p.pins = map[entry.Position]sent{}, map[uint64]entry.Position{}
 	}
+	var previous entry.Position
+	if pin, ok := p.pins[e.Chunk.Message]; ok && e.Chunk.Index > 0 && pin < e.Position {
+		previous = e.Position - pin
+	}
 	if e.Chunk.More() {
 		// A client acks nothing before the last chunk, so counting the others
 		// could stop a consumer for good at its unacked limit.
@@ -65,7 +88,7 @@ func (d *core) track(e *entry.Entry, c *consumer, messages int32) {
 	} else if e.Chunk.Count > 0 {
 		delete(p.pins, e.Chunk.Message)
 	}
-	p.entries[e.Position] = sent{to: c, messages: messages, slot: slot(e.KeyHash), chunked: e.Chunk.Message}
+	p.entries[e.Position] = sent{to: c, messages: messages, slot: slot(e.KeyHash), chunked: e.Chunk.Message, previous: previous}
 	d.count(c, int64(messages))
 	if d.ordered() {
 		d.keys.hold(slot(e.KeyHash), c)

@@ -224,6 +224,12 @@ func (s *simulation) nack(c *client, positions []entry.Position) {
 	}
 	for _, p := range positions {
 		s.model.nack(c, p)
+		// The last chunk stands for its message, as far back as the consumer holds that.
+		if f := s.model.facts[p]; f.holder == c && !f.Chunk.More() {
+			for back := entry.Position(1); back <= entry.Position(f.Chunk.Index) && s.model.facts[p-back].holder == c; back++ {
+				s.model.nack(c, p-back)
+			}
+		}
 	}
 }
 
