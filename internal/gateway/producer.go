@@ -123,6 +123,10 @@ func (c *connection) confirmProducer(p *producer, request uint64, ready bool) {
 // would not, and so repeat the refused send.
 func (p *producer) dropped(c *connection) {
 	c.keepTrail(p)
+	if len(p.flights) > 0 && c.speaks(cppClient) {
+		// It crashes on a checksum error for any but its oldest send, and will repeat them all.
+		p.failsSend, p.refusal = false, nil
+	}
 	if p.failsSend && !c.speaks(goClient) {
 		c.reply(&pb.Command{Body: &pb.Command_SendError{SendError: p.refusal}})
 		p.refusal = nil

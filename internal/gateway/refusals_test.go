@@ -41,3 +41,18 @@ func TestTheGoClientHearsOfTheCloseBeforeTheRefusal(t *testing.T) {
 	c.expectProducerClosed()
 	c.expectSendError(0, pb.Code_CODE_NOT_ALLOWED)
 }
+
+// On any other code the C++ client hangs up and repeats the send. Its send timeout
+// begins anew at each attempt, so it would never stop.
+func TestTheCppClientCanFailARefusedSend(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	c := connectAs(t, n, "Pulsar-CPP-v3.7.1", 20).produce(&pb.Producer{})
+	n.Do(http.MethodPost, topicPath+"/maxMessageSize", 100)
+	c.write(send(0, "a"), send(1, strings.Repeat("x", 200)), send(2, "b"))
+	c.expectReceipt(0)
+	c.expectSendError(1, pb.Code_CODE_CHECKSUM)
+	c.expectProducerClosed()
+	c.produce(&pb.Producer{Reconnects: 1}).write(send(2, "b"))
+	c.expectReceipt(2)
+}

@@ -113,6 +113,11 @@ func (c *connection) refuseSend(p *producer, s *wire.Send, why *fault.Error, cre
 		if p.failsSend = why.Kind != fault.DiskFull && !p.replicates(); p.failsSend {
 			refusal.Sequence = new(max(s.Sequence, s.LastSequence))
 		}
+		// The C++ client gives a send up on this code alone, and never times out one that
+		// it repeats. If it gave up a chunk, it could report the message's last as sent.
+		if p.failsSend && c.speaks(cppClient) && s.Chunk.Count == 0 {
+			refusal.Sequence, refusal.Code = new(s.Sequence), new(pb.Code_CODE_CHECKSUM)
+		}
 		c.evict(p, refusal)
 		return false
 	}
