@@ -49,7 +49,12 @@ func (d *core) acknowledge(ack Ack) *fault.Error {
 		return d.hold(ack, p, stored)
 	}
 	if ack.Cumulative {
-		d.ackBefore(p)
+		if spared := d.chunkings.reachingPast(p); spared == nil {
+			d.ackBefore(p)
+		} else if d.discard(p, spared); spared.Contains(uint64(p)) {
+			// Amid a batch, the Go client acks the entry before it.
+			return nil
+		}
 	}
 	if stored {
 		d.ack(p, ack.Left)

@@ -57,13 +57,14 @@ type core struct {
 	picker    picker // nil without consumers
 	resumeAt  time.Time
 
-	unsorted queue          // not yet looked at, or to be looked at again
-	sentEnd  entry.Position // after the furthest entry sent
-	pending  pending
-	keys     keys
-	delays   delays
-	view     *viewing // nil unless the consumers are Compacted
-	txns     transactions
+	unsorted  queue          // not yet looked at, or to be looked at again
+	sentEnd   entry.Position // after the furthest entry sent
+	pending   pending
+	chunkings chunkings
+	keys      keys
+	delays    delays
+	view      *viewing // nil unless the consumers are Compacted
+	txns      transactions
 	// throttled is set from the subscription's unacked limit down to half of it.
 	throttled bool
 
@@ -135,7 +136,7 @@ func (d *core) seek(msg Seek) {
 	}
 	d.skipAborted(nil)
 	d.delays.held.Clear()
-	d.sentEnd = msg.To
+	d.sentEnd, d.chunkings = msg.To, chunkings{}
 	d.outbox.confirm(kit.Letter{To: msg.ReplyTo, Message: kit.Done{}})
 }
 

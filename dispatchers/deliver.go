@@ -122,6 +122,8 @@ func (d *core) send(e *entry.Entry, left entry.AckSet, c *consumer, now time.Tim
 	case d.mode.Type.Concurrent():
 		delivery.Redeliveries = d.progress.Redeliveries(e.Position)
 		d.track(e, c, messages)
+	case d.sub.Durable:
+		d.chunkings.note(e, d.progress.Floor())
 	}
 	size := int64(len(e.Data))
 	d.Throttle.Charge(now, int64(messages), size)

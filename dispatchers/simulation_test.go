@@ -202,10 +202,18 @@ func (s *simulation) ack(c *client, p entry.Position, left uint64, cumulative bo
 		ack.Left = entry.AckSet{left}
 	}
 	s.rig.feedback(Feedback{Session: c.Session, Acks: []Ack{ack}}, s.rig.now)
-	for q := entry.Position(0); cumulative && q < p; q++ {
-		s.model.ack(q, 0)
+	// A cumulative ack may leave the chunks of a message whose end it does not reach.
+	spared := func(q entry.Position) bool {
+		return cumulative && s.model.facts[q].Chunk.More() && !s.rig.progress.Acked(q)
 	}
-	s.model.ack(p, left)
+	for q := entry.Position(0); cumulative && q < p; q++ {
+		if !spared(q) {
+			s.model.ack(q, 0)
+		}
+	}
+	if !spared(p) || left != 0 && s.rig.progress.Left(p) != nil {
+		s.model.ack(p, left)
+	}
 	s.model.owe(c.Session.Conn)
 }
 

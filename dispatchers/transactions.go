@@ -1,6 +1,8 @@
 package dispatchers
 
 import (
+	"cmp"
+
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/geminga-mq/geminga/actors/kit"
@@ -123,8 +125,10 @@ func (d *core) conclude(msg Conclude) {
 	for _, ack := range d.progress.Release(msg.Txn) {
 		switch {
 		case msg.Commit && ack.Cumulative:
-			d.discard(ack.Position, roaring64.New())
-			d.ack(ack.Position, ack.Left)
+			spared := cmp.Or(d.chunkings.reachingPast(ack.Position), roaring64.New())
+			if d.discard(ack.Position, spared); !spared.Contains(uint64(ack.Position)) {
+				d.ack(ack.Position, ack.Left)
+			}
 		case msg.Commit:
 			d.ack(ack.Position, ack.Left)
 		case ack.Cumulative:
