@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/txn"
 )
 
@@ -52,4 +53,16 @@ func TestACumulativeAckTearsNoLaterMessage(t *testing.T) {
 			require.NoError(t, r.check())
 		}
 	}
+}
+
+// A synchronous send of a chunk waits for its replicator's ack, and later chunks for that receipt.
+func TestAReplicatorAcksAChunkByItself(t *testing.T) {
+	t.Parallel()
+	r := newRig(Settings{}, orders, true)
+	r.sub.Name = names.Replicator("west")
+	r.publish(chunkOf(7, 0, 2))
+	r.arrive(1, Exclusive)
+	r.playOut()
+	require.Nil(t, r.acknowledge(Ack{ID: idOf(0), Cumulative: true}))
+	require.True(t, r.progress.Acked(0))
 }

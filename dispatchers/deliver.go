@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/names"
 )
 
 // deliveryOverhead is the credit that an entry costs besides its data.
@@ -122,7 +123,7 @@ func (d *core) send(e *entry.Entry, left entry.AckSet, c *consumer, now time.Tim
 	case d.mode.Type.Concurrent():
 		delivery.Redeliveries = d.progress.Redeliveries(e.Position)
 		d.track(e, c, messages)
-	case d.sub.Durable:
+	case d.sub.Durable && !names.OwnSubscription(d.sub.Name): // Those pass each chunk on by itself.
 		d.chunkings.note(e, d.progress.Floor())
 	}
 	size := int64(len(e.Data))

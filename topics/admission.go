@@ -20,12 +20,6 @@ const maxSubscribers = 10_000
 
 func reached(count int, limit int64) bool { return limit > 0 && int64(count) >= limit }
 
-// ownSubscription reports whether the node consumes a subscription itself.
-func ownSubscription(name string) bool {
-	_, feeds := names.Feeds(name)
-	return feeds || replicates(name)
-}
-
 // limitProducer returns why the policies keep p out.
 func (t *core) limitProducer(p *producer) *fault.Error {
 	limit := policy.MaxProducers.In(t.policies)
@@ -41,7 +35,7 @@ func (t *core) limitConsumer(msg Subscribe) *fault.Error {
 	kind, types := string(msg.Consumer.Mode.Type), policy.SubscriptionTypes.In(t.policies)
 	perTopic, perSubscription := policy.MaxConsumers.In(t.policies), policy.MaxConsumersPerSubscription.In(t.policies)
 	switch sub := t.subscriptions.byName[msg.Subscription.Name]; {
-	case ownSubscription(msg.Subscription.Name):
+	case names.OwnSubscription(msg.Subscription.Name):
 		return nil
 	case len(types) > 0 && !slices.Contains(types, kind):
 		return fault.New(fault.NotAllowed, "%s subscriptions are not enabled; use one of %v", kind, types)
@@ -54,7 +48,7 @@ func (t *core) limitConsumer(msg Subscribe) *fault.Error {
 }
 
 func (t *core) limitSubscriptions(name string) *fault.Error {
-	if limit := policy.MaxSubscriptions.In(t.policies); reached(len(t.subscriptions.list)-t.replicators(), limit) && !ownSubscription(name) {
+	if limit := policy.MaxSubscriptions.In(t.policies); reached(len(t.subscriptions.list)-t.replicators(), limit) && !names.OwnSubscription(name) {
 		return fault.New(fault.NotAllowed, "the topic has the limit of %d subscriptions; delete some, or raise max-subscriptions-per-topic", limit)
 	}
 	return nil

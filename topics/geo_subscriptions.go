@@ -8,6 +8,7 @@ import (
 	"github.com/geminga-mq/geminga/actors/kit"
 	"github.com/geminga-mq/geminga/internal/entry"
 	"github.com/geminga-mq/geminga/internal/fault"
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 	"github.com/geminga-mq/geminga/persistence"
 )
@@ -165,7 +166,7 @@ func (t *core) perhapsTrimmed() []*records.Lack {
 
 // counterpart finds or creates the subscription that follows one in another cluster.
 func (t *core) counterpart(name string) (*subscription, *fault.Error) {
-	if ownSubscription(name) {
+	if names.OwnSubscription(name) {
 		return nil, fault.New(fault.NotAllowed, "subscription %.80q is the node's own, and follows no other", name)
 	}
 	if t.subscriptions.byName[name] == nil {

@@ -55,7 +55,7 @@ func (t *core) retireUnused() {
 		for _, sub := range slices.Clone(t.subscriptions.list) {
 			// Dead letters wait for an operator, and nothing else keeps them. A replicated
 			// subscription may be in use in another cluster.
-			spared := ownSubscription(sub.name) || t.replicated(sub) || sub.name == names.DeadLetterSubscription
+			spared := names.OwnSubscription(sub.name) || t.replicated(sub) || sub.name == names.DeadLetterSubscription
 			if sub.durable && len(sub.sessions) == 0 && !spared && t.unusedFor(sub.id, after) {
 				t.drop(sub)
 			}

@@ -53,8 +53,10 @@ func (c *connection) ack(msg *pb.Ack, credit int64) bool {
 	return false
 }
 
+// flow drops the permits that a Go client gives amid its subscribe, as one with no receiver
+// queue can. It gives them again, and may discard a message that comes right behind the success.
 func (c *connection) flow(msg *pb.Flow) {
-	if k := c.consumers[msg.Consumer]; k != nil && !k.closing {
+	if k := c.consumers[msg.Consumer]; k != nil && !k.closing && (k.live || !c.speaks(goClient)) {
 		k.permits += int64(msg.Permits)
 		c.gather(k)
 	}

@@ -74,3 +74,22 @@ func TestAProducerThatHasGivenUpOnADroppedSendKeepsItsConnection(t *testing.T) {
 	c.expectReceipt(2)
 	c.expectReceipt(3)
 }
+
+func TestAGoConsumersPermitsCountOnlyOnceItHasSubscribed(t *testing.T) {
+	t.Parallel()
+	n, disk := startOnDisk(t)
+	connect(t, n).subscribe(&pb.Subscribe{Subscription: "keeper"})
+	ids := connect(t, n).produce(&pb.Producer{}).publish("a", "b")
+	c := connectAs(t, n, "Pulsar Go v0.20.0", 20)
+	var request uint64
+	resume := disk.hold(func() { request = c.askSubscribe(&pb.Subscribe{}) })
+	c.write(flow(5))
+	c.expectNothing()
+	resume()
+	c.expectSuccess(request)
+
+	c.write(flow(1))
+	require.NotNil(t, c.next().GetMessage())
+	c.write(ack(&pb.Ack{Request: new(uint64(9))}, ids[0]))
+	c.expectAckResponse(9)
+}

@@ -122,6 +122,13 @@ func cutPartition(local string) (base, digits string) {
 	return local, ""
 }
 
+// OwnSubscription reports whether the node consumes a subscription itself.
+func OwnSubscription(name string) bool {
+	_, feeds := Feeds(name)
+	_, replicates := ReplicatorOf(name)
+	return feeds || replicates
+}
+
 // CheckSubscription checks a subscription's name.
 func CheckSubscription(name string) error {
 	if _, kept := ReplicatorOf(name); kept {
