@@ -157,11 +157,12 @@ func (c *connection) answerProbes() {
 	c.probers = nil
 }
 
-// How the versions of two clients with quirks begin. The Python and Node.js
+// How the versions of three clients with quirks begin. The Python and Node.js
 // clients are built on the one for C++.
 const (
-	goClient  = "Pulsar-Go"
-	cppClient = "Pulsar-CPP"
+	goClient   = "Pulsar-Go"
+	cppClient  = "Pulsar-CPP"
+	javaClient = "Pulsar-Java"
 )
 
 func (c *connection) speaks(client string) bool {

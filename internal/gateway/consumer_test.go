@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"math"
 	"net/http"
 	"testing"
 
@@ -128,4 +129,24 @@ func TestConsumerStats(t *testing.T) {
 	s := c.next().GetConsumerStatsResponse()
 	require.Equal(t, []string{"worker", "Shared", c.socket.LocalAddr().String()}, []string{s.GetName(), s.GetType(), s.GetAddress()})
 	require.Equal(t, []uint64{9, 3, 2, 2}, []uint64{s.GetRequest(), s.GetPermits(), s.GetUnacked(), s.GetBacklog()})
+}
+
+// A Java reader with an inclusive start goes back to the last message when it is asked
+// for one at the latest id. It admits to that message only if the mark is not past it.
+func TestTheMarkAfterASeekToTheEnd(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	last := connect(t, n).produce(&pb.Producer{}).publish("a", "b")[1]
+	latest := &pb.Target{Ledger: math.MaxInt64, Entry: math.MaxInt64}
+	for version, past := range map[string]int64{"Pulsar-Java-v4.0.0": 0, "Pulsar Go v0.20.0": 1, "Pulsar-CPP-v4.0.1": 1} {
+		c := connectAs(t, n, version, 20).subscribe(&pb.Subscribe{Subscription: version, Durable: new(false)})
+		c.write(encode(&pb.Command{Body: &pb.Command_Seek{Seek: &pb.Seek{Request: 77, Id: latest}}}))
+		require.NotNil(t, c.next().GetCloseConsumer())
+		c.expectSuccess(77)
+		c.subscribe(&pb.Subscribe{Subscription: version, Durable: new(false), Start: latest})
+		c.write(encode(&pb.Command{Body: &pb.Command_LastId{LastId: &pb.LastId{}}}))
+		answer := c.next().GetLastIdResponse()
+		require.Equal(t, target(last), target(answer.GetLast()), version)
+		require.Equal(t, &pb.Target{Ledger: last.GetLedger(), Entry: last.GetEntry() + past}, target(answer.GetMarkDelete()), version)
+	}
 }

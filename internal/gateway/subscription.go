@@ -76,10 +76,11 @@ func (c *connection) lastID(msg *pb.LastId) error {
 			return
 		}
 		mark := messageID(tail.MarkDelete, k.partition, -1)
-		if tail.SoughtEnd {
+		if tail.SoughtEnd && !c.speaks(javaClient) {
 			// A reader with an inclusive start takes a mark at the last entry to
 			// mean that this one is still to come. The place just before the
 			// next entry's first message means "nothing yet" to every reader.
+			// Java's goes back to the last entry, so for it that one is to come.
 			mark = messageID(entry.ID{Ledger: tail.MarkDelete.Ledger, Entry: tail.MarkDelete.Entry + 1}, k.partition, -2)
 		}
 		c.reply(&pb.Command{Body: &pb.Command_LastIdResponse{LastIdResponse: &pb.LastIdResponse{
