@@ -66,3 +66,22 @@ func TestAReplicatorAcksAChunkByItself(t *testing.T) {
 	require.Nil(t, r.acknowledge(Ack{ID: idOf(0), Cumulative: true}))
 	require.True(t, r.progress.Acked(0))
 }
+
+// A consumer that got the first chunk again would begin anew, and drop the message at its last.
+func TestAnAbortBringsBackNoChunkOfALaterMessage(t *testing.T) {
+	t.Parallel()
+	r, id := newRig(Settings{}, orders, true), txn.ID{Number: 1}
+	for _, h := range []entry.Header{chunkOf(7, 0, 3), {Messages: 1}, chunkOf(7, 1, 3)} {
+		r.publish(h)
+	}
+	r.arrive(1, Exclusive)
+	r.playOut()
+	r.enlist(id)
+	require.Nil(t, r.acknowledge(Ack{ID: idOf(1), Cumulative: true, Txn: &id}))
+	r.conclude(Conclude{Txn: id})
+	r.publish(chunkOf(7, 2, 3))
+
+	delivered, _ := r.playOut()
+	require.Equal(t, []entry.Position{1, 3}, delivered[1])
+	require.NoError(t, r.check())
+}

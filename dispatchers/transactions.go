@@ -147,8 +147,12 @@ func (d *core) conclude(msg Conclude) {
 // sendAgainThrough does not wait for the client to ask: after a time-out it would
 // not, and its next cumulative ack would pass over these entries.
 func (d *core) sendAgainThrough(last entry.Position) {
+	// Those chunks were not part of the ack. Sent again, they would tear their message.
+	spared := d.chunkings.reachingPast(last)
 	for p := d.progress.Floor(); p <= last; p++ {
-		d.sendAgain(p)
+		if spared == nil || !spared.Contains(uint64(p)) {
+			d.sendAgain(p)
+		}
 	}
 }
 
