@@ -3,6 +3,7 @@ package topics
 import (
 	"slices"
 
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/records"
 )
 
@@ -36,9 +37,10 @@ func (u *unfinished) stored(message uint64) int32 {
 	return 0
 }
 
-func (u *unfinished) repeats(s *Send) bool {
+// repeats spares an import, which copies acks entry by entry, and so needs each that its source has.
+func (u *unfinished) repeats(p *producer, s *Send) bool {
 	message := s.chunkedMessage()
-	return message != 0 && s.Chunk.Index >= 0 && s.Chunk.Index < u.stored(message)
+	return message != 0 && p.Client.Name != names.Importer && s.Chunk.Index >= 0 && s.Chunk.Index < u.stored(message)
 }
 
 func (u *unfinished) apply(run *records.Appended) {

@@ -30,7 +30,7 @@ func (t *core) publish(msg Publish) {
 	var late *fault.Error
 	for i := range msg.Sends {
 		s := &msg.Sends[i]
-		if t.duplicate(p, s, mark) || t.unfinished.repeats(s) {
+		if t.duplicate(p, s, mark) || t.unfinished.repeats(p, s) {
 			ids[i] = entry.Earliest
 			continue
 		}

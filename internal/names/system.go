@@ -7,6 +7,9 @@ const (
 	heartbeatPrefix = "__healthcheck-"
 )
 
+// Importer is the name of the producer that `geminga import` sends through.
+const Importer = "geminga-import"
+
 // System is the namespace of the topics that belong to no tenant.
 var System = Namespace{Tenant: "pulsar", Local: "system"}
 

@@ -33,6 +33,17 @@ func TestACompactedViewThatIsSlowToComeIsWaitedFor(t *testing.T) {
 	require.Equal(t, 2, statsOf(to, "orders-partition-1").NumberOfEntries)
 }
 
+// Pulsar stores a chunk as often as it is sent, and a subscription may have acked only one copy.
+func TestAChunkThatTheSourceHasTwiceIsCopiedTwice(t *testing.T) {
+	t.Parallel()
+	to := rig.Start(t)
+	const chunk = `,"uuid":"till-0","numChunksFromMsg":2,"totalChunkMsgSize":2,"chunkId":`
+	from := startMock(t, []mockEntry{{4, 0, chunk + "0", "a"}, {4, 1, chunk + "0", "a"}, {4, 2, chunk + "1", "b"}}, []byte(
+		`{"numberOfEntries":0,"lastConfirmedEntry":"10:-1","ledgers":[{"ledgerId":10,"entries":0}],"compactedLedger":{"ledgerId":11,"entries":3}}`))
+	require.Contains(t, importing(t, importer.Incomplete, from.url, to.AdminURL,
+		"--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken))), "orders: 3 entries")
+}
+
 func TestWhatOnlyPulsarSends(t *testing.T) {
 	t.Parallel()
 	to := rig.Start(t)

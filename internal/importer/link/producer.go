@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/geminga-mq/geminga/internal/entry"
+	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/wire"
 )
 
@@ -26,7 +27,7 @@ func Produce(ctx context.Context, b Broker, topic string) (*Producer, error) {
 		return nil, err
 	}
 	const alone = 1
-	f, err := c.ask(typeProducer, fields{}.text(1, topic).number(2, self).number(3, c.request()).text(4, "geminga-import").number(10, alone),
+	f, err := c.ask(typeProducer, fields{}.text(1, topic).number(2, self).number(3, c.request()).text(4, names.Importer).number(10, alone),
 		func(f frame) bool { return f.GetProducerSuccess() != nil })
 	if err != nil {
 		c.close(err)
