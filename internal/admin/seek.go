@@ -55,7 +55,7 @@ func (s *server) seekToTime(r *http.Request, sub subscription) (any, error) {
 		return nil, err
 	}
 	return nil, s.Broker.EachMember(sub.topic, fault.SubscriptionNotFound, func(member names.Topic) error {
-		to, err := broker.Ask[entry.ID](r.Context(), s.Broker, member, topics.Locate{PublishTime: publishTime})
+		to, err := broker.Ask[entry.ID](r.Context(), s.Broker, member, topics.Locate{PublishTime: publishTime, Compacted: true})
 		if err != nil {
 			return err
 		}

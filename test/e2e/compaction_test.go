@@ -115,6 +115,20 @@ func TestTheViewOutlivesItsLedgersAndARestart(t *testing.T) {
 	require.Equal(t, []string{"=keyless", "b=2"}, f.view())
 }
 
+func TestAnOperatorsResetToATimeReachesIntoTheView(t *testing.T) {
+	f := start(t, sweepingOften, ledgersOf(1))
+	f.createSubscription(orders, billing)
+	f.update(f.producer(pulsar.ProducerOptions{}), "a=1", "b=1")
+	f.compact()
+	f.Do(http.MethodPost, subscriptionPath(orders, billing)+"/skip_all", nil)
+	f.untilTrimmed()
+	f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Close()
+
+	f.Do(http.MethodPost, subscriptionPath(orders, billing)+"/resetcursor/1", nil)
+	f.update(f.producer(pulsar.ProducerOptions{}), "c=1", "d=1")
+	require.Equal(t, []string{"a=1", "b=1"}, updatesIn(f.take(f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Receive, 2)))
+}
+
 func TestAViewOfOnlyDeletionsIsEmpty(t *testing.T) {
 	f := start(t)
 	f.update(f.producer(pulsar.ProducerOptions{}), "a=1", "a=")
