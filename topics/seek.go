@@ -22,9 +22,14 @@ func (t *core) seek(msg Seek, sender kit.PID) *fault.Error {
 	}
 	// By then the subscription has its actors, and they know every receipted entry.
 	t.then(func() {
-		if sub.down || !t.subscriptions.has(sub) || t.retirement != nil {
+		// Until a consumer joins, only the cursor's place shows that it reads compacted.
+		unknown := sub.view == nil && len(sub.sessions) == 0 && len(t.index.Past) > 0
+		if sub.down || !t.subscriptions.has(sub) || t.retirement != nil || unknown && !sub.heard {
 			t.send(sender, t.errDown(sub))
 			return
+		}
+		if unknown && sub.hold < t.index.First() {
+			sub.view = t.compactedView()
 		}
 		to, exact := ledgersOf(sub, t.durable.Ledgers).Resolve(msg.To)
 		if msg.To.Ledger == entry.Latest.Ledger {

@@ -129,6 +129,26 @@ func TestAnOperatorsResetToATimeReachesIntoTheView(t *testing.T) {
 	require.Equal(t, []string{"a=1", "b=1"}, updatesIn(f.take(f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Receive, 2)))
 }
 
+func TestAResetAfterARestartKeepsAPlaceInTheView(t *testing.T) {
+	f := start(t, sweepingOften, ledgersOf(1))
+	f.createSubscription(orders, "keeper")
+	p := f.producer(pulsar.ProducerOptions{})
+	f.update(p, "a=1", "b=1")
+	p.Close()
+	f.compact()
+	f.Do(http.MethodDelete, subscriptionPath(orders, "keeper"), nil)
+	f.untilTrimmed()
+	compacted := pulsar.ConsumerOptions{ReadCompacted: true, SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest}
+	consumer := f.consumer(compacted)
+	f.ack(consumer, f.take(consumer.Receive, 2)[0])
+	consumer.Close()
+	f.Restart()
+
+	f.Do(http.MethodPost, subscriptionPath(orders, billing)+"/resetcursor", map[string]int{"ledgerId": -1, "entryId": -1})
+	f.update(f.producer(pulsar.ProducerOptions{}), "c=1", "d=1")
+	require.Equal(t, []string{"a=1", "b=1"}, updatesIn(f.take(f.consumer(compacted).Receive, 2)))
+}
+
 func TestAViewOfOnlyDeletionsIsEmpty(t *testing.T) {
 	f := start(t)
 	f.update(f.producer(pulsar.ProducerOptions{}), "a=1", "a=")
