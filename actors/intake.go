@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/geminga-mq/geminga/internal/sturdy"
 )
 
 const (
@@ -57,7 +59,7 @@ func (c *consumption) subscribe(ctx context.Context, i int) (*intake, error) {
 	options := pulsar.ConsumerOptions{
 		SubscriptionName: c.name, Type: c.subscription, SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
 		MessageChannel: in.received, ReceiverQueueSize: c.maxPending, AutoDiscoveryPeriod: discoveryPeriod,
-		EnableBatchIndexAcknowledgment: true, Interceptors: pulsar.ConsumerInterceptors{in},
+		EnableBatchIndexAcknowledgment: true, Interceptors: pulsar.ConsumerInterceptors{in}, ExpireTimeOfIncompleteChunk: sturdy.ChunkPatience,
 	}
 	if c.fromLatest {
 		options.SubscriptionInitialPosition = pulsar.SubscriptionPositionLatest

@@ -16,7 +16,7 @@ type Weight struct {
 	First, Last              entry.ID // entry.Earliest if there are none
 	// FirstPublished is in Unix milliseconds.
 	FirstPublished int64
-	// Unread counts the backlog's other entries.
+	// Unread counts the backlog's other entries, also those that only the compacted view stands for.
 	Unread int64
 }
 
@@ -33,9 +33,8 @@ func (w Weight) Scale(n int64) int64 {
 type scanner func(ctx context.Context, from, end entry.Position, visit func([]entry.Entry) bool) error
 
 func weigh(ctx context.Context, scan scanner, p *cursors.Progress, ledgers entry.Ledgers, budget int64) (Weight, error) {
-	w, next := Weight{First: entry.Earliest, Last: entry.Earliest}, p.Floor()
+	w, next := Weight{First: entry.Earliest, Last: entry.Earliest}, max(p.Floor(), ledgers.First())
 	for budget > 0 && next < ledgers.End {
-
 		from := nthUnacked(p, p.Backlog(next), ledgers.End)
 		next = ledgers.End // if a trim has left nothing to read
 		err := scan(ctx, from, ledgers.End, func(run []entry.Entry) bool {
@@ -52,7 +51,7 @@ func weigh(ctx context.Context, scan scanner, p *cursors.Progress, ledgers entry
 			return w, err
 		}
 	}
-	w.Unread = p.Backlog(ledgers.End) - p.Backlog(next)
+	w.Unread = p.Backlog(ledgers.End) - p.Backlog(next) + p.Backlog(ledgers.First())
 	return w, nil
 }
 

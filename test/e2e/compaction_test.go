@@ -332,6 +332,7 @@ func TestExpiringByHandSparesAYoungView(t *testing.T) {
 	f.untilTrimmed()
 	f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Close()
 	f.Do(http.MethodPost, subscriptionPath(orders, billing)+"/expireMessages/3600", nil)
+	require.EqualValues(t, 2, f.billing().MsgBacklog)
 	f.update(f.producer(pulsar.ProducerOptions{}), "c=1")
 	require.Equal(t, []string{"a=1"}, updatesIn(f.take(f.consumer(pulsar.ConsumerOptions{ReadCompacted: true}).Receive, 1)))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/cli/rest"
+	"github.com/geminga-mq/geminga/internal/sturdy"
 )
 
 // consumption is what the consume command was asked to do.
@@ -94,6 +95,7 @@ func (c *consumption) options() pulsar.ConsumerOptions {
 		Type:                        c.kind.value(),
 		ReceiverQueueSize:           prefetch,
 		MessageChannel:              make(chan pulsar.ConsumerMessage, prefetch),
+		ExpireTimeOfIncompleteChunk: sturdy.ChunkPatience,
 		// The count may end inside a batch, and the next run must start there.
 		EnableBatchIndexAcknowledgment: true,
 		AckWithResponse:                true,
