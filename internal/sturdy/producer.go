@@ -1,4 +1,4 @@
-// Package sturdy keeps a fault of Pulsar's Go client from ending the process. It is no API.
+// Package sturdy keeps faults of Pulsar's Go client from ending the process, or losing a message. It is no API.
 //
 // The client closes a producer by itself when it finds the topic deleted or terminated,
 // or the producer fenced. A send that is under way then, as one that waits for room in
