@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"reflect"
 	"strconv"
 	"sync"
 
@@ -26,34 +25,12 @@ type AvroRecord interface {
 }
 
 func avroCodec(text string) (codec, error) {
-	own, err := schema.AvroOfType(text)
+	own, err := schema.ParseAvroType(text)
 	return codec{
-		encode: func(value any) ([]byte, error) { return avro.Marshal(own, value) },
-		decode: avroDecoder(own), avro: own,
-		schema: &pulsar.AvroSchema{Codec: own, SchemaInfo: pulsar.SchemaInfo{Name: "Avro", Type: pulsar.AVRO, Schema: text}},
+		encode: func(value any) ([]byte, error) { return avro.Marshal(own.Schema(), value) },
+		decode: own.Reader().Read, avro: own,
+		schema: &pulsar.AvroSchema{Codec: own.Schema(), SchemaInfo: pulsar.SchemaInfo{Name: "Avro", Type: pulsar.AVRO, Schema: text}},
 	}, err
-}
-
-// avroFieldLimit is the longest string or bytes that avro.DefaultConfig reads.
-const avroFieldLimit = 1 << 20
-
-func avroDecoder(by avro.Schema) decoder {
-	read := func(config avro.API, data []byte, target any) error {
-		// avro.Unmarshal takes a payload that ends early for a whole one.
-		reader := avro.NewReader(nil, 0, avro.WithReaderConfig(config)).Reset(data)
-		reader.ReadVal(by, target)
-		return reader.Error
-	}
-	return func(data []byte, target any) error {
-		err := read(avro.DefaultConfig, data, target)
-		if err == nil || len(data) <= avroFieldLimit {
-			return err
-		}
-		// Only the default knows the types of avro.Register. Here a union of them
-		// must fail, or it would be read as a map.
-		reflect.ValueOf(target).Elem().SetZero()
-		return read(avro.Config{MaxByteSliceSize: len(data), UnionResolutionError: true}.Freeze(), data, target)
-	}
 }
 
 // A schemaSource returns the text of a version of a topic's schema.
@@ -91,11 +68,11 @@ func (r *resolver) decoderFor(ctx context.Context, m Message[[]byte]) (decoder, 
 	if err != nil {
 		return nil, fmt.Errorf("fetch version %d of the topic's schema: %w", version, err)
 	}
-	resolved, err := schema.ResolveAvro(r.own.avro, text)
+	reader, err := r.own.avro.ReaderOf(text)
 	if err != nil {
 		return nil, Permanent(fmt.Errorf("the handler's type cannot read version %d of the topic's schema: %w", version, err))
 	}
-	decode := avroDecoder(resolved)
+	decode := decoder(reader.Read)
 	r.known.Store(key, decode)
 	return decode, nil
 }

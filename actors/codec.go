@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/hamba/avro/v2"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/geminga-mq/geminga/internal/schema"
 	"github.com/geminga-mq/geminga/internal/work"
 )
 
@@ -21,7 +21,7 @@ type codec struct {
 	decode decoder
 	// schema is what to register with the broker, if the type has one.
 	schema pulsar.Schema
-	avro   avro.Schema
+	avro   *schema.AvroType
 	// schemaID stands for schema in emits, or is 0.
 	schemaID uint32
 }

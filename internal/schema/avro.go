@@ -25,40 +25,23 @@ const givenDefault = "geminga.default"
 
 // avroFormat serves the three types that are defined in Avro's language.
 type avroFormat struct {
-	encoding Type
+	given    Schema
+	ofType   bool // as in preparer
 	root     avro.Schema
 	spelling []byte
 }
 
-func parseAvro(s Schema) (format, error) {
-	root, err := new(preparer).parse(s)
-	if err != nil {
-		return nil, err
-	}
-	f := avroFormat{encoding: s.Type, root: root}
-	if f.spelling, err = json.Marshal(root); err != nil {
-		return nil, err
-	}
-	return f, (&defaulter{budget: maxDefaults}).restore(root)
-}
+func parseAvro(s Schema) (format, error) { return preparer{}.format(s) }
 
-// AvroOfType parses the schema that a Go type gives itself. Unlike [Parse] it
-// keeps the defaults, which must then be valid, since they are read into values.
-func AvroOfType(text string) (avro.Schema, error) {
-	return (&preparer{ofType: true}).parse(Schema{Type: Avro, Data: []byte(text)})
-}
-
-// ResolveAvro returns the schema by which reader, from [AvroOfType], decodes what
-// was written with a topic's schema.
-func ResolveAvro(reader avro.Schema, writer string) (avro.Schema, error) {
-	d, err := Parse(Schema{Type: Avro, Data: []byte(writer)})
-	if err != nil {
-		return nil, err
+func (p preparer) format(s Schema) (f avroFormat, err error) {
+	f = avroFormat{given: s, ofType: p.ofType}
+	if f.root, err = p.parse(s); err != nil || p.ofType {
+		return f, err
 	}
-	if err := (avroFormat{root: reader}).reads(d.format); err != nil {
-		return nil, err
+	if f.spelling, err = json.Marshal(f.root); err != nil {
+		return f, err
 	}
-	return avro.NewSchemaCompatibility().Resolve(reader, d.format.(avroFormat).root)
+	return f, (&defaulter{budget: maxDefaults}).restore(f.root)
 }
 
 func (p *preparer) parse(s Schema) (avro.Schema, error) {
@@ -118,8 +101,11 @@ var keywords = []string{"type", "items", "values", "fields", "symbols", "aliases
 // and sets its fields' defaults aside.
 type preparer struct {
 	members int
-	// ofType leaves the defaults where they are.
+	// ofType is for the schema of a Go type. It leaves the defaults where they are, which
+	// must then be valid, since they are read into values.
 	ofType bool
+	// aliases are added to the records of these names.
+	aliases renames
 }
 
 func (p *preparer) prepare(tree any) error {
@@ -149,7 +135,7 @@ func (p *preparer) prepare(tree any) error {
 			for _, field := range fields {
 				setDefaultAside(field)
 			}
-		} else if err := refuseDollars(fields, symbols); err != nil {
+		} else if err := refuseEscapes(fields, symbols); err != nil {
 			return err
 		}
 		for _, key := range naming {
@@ -157,6 +143,7 @@ func (p *preparer) prepare(tree any) error {
 				node[key] = escapeNames(value)
 			}
 		}
+		p.aliases.addTo(node)
 		children = append([]any{node["type"], node["items"], node["values"]}, fields...)
 	}
 	if p.members > MaxMembers {

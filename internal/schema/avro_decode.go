@@ -25,7 +25,7 @@ var (
 var avroConfig = avro.Config{MaxByteSliceSize: maxDecoded}.Freeze()
 
 func (f avroFormat) appendJSON(out, payload []byte) ([]byte, error) {
-	switch f.encoding {
+	switch f.given.Type {
 	case JSON:
 		return appendCompact(out, payload)
 	case Protobuf:

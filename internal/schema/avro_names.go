@@ -2,14 +2,19 @@ package schema
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// dollar stands for "$" in the names that the library sees. Java names nested
-// classes with one, and Pulsar accepts that. The library refuses it, unless its
-// checks are turned off for the whole process.
-const dollar = "_U0024_"
+// Pulsar takes names with any letters, and with the "$" of Java's nested classes. The
+// library refuses those, unless its checks are turned off for the whole process, so
+// it sees each as a code.
+var (
+	foreign = regexp.MustCompile(`\$|[^\x00-\x7F\PL]`)
+	code    = regexp.MustCompile(`_U[0-9A-F]{4,6}_`)
+)
 
 // naming are the attributes that hold names, or refer to a type by its name. By
 // the time they are read, only an enum has a default.
@@ -19,7 +24,7 @@ var naming = []string{"name", "namespace", "aliases", "type", "items", "values",
 func escapeNames(tree any) any {
 	switch node := tree.(type) {
 	case string:
-		return strings.ReplaceAll(node, "$", dollar)
+		return foreign.ReplaceAllStringFunc(node, func(letter string) string { return fmt.Sprintf("_U%04X_", []rune(letter)[0]) })
 	case []any:
 		for i, child := range node {
 			if name, ok := child.(string); ok {
@@ -30,18 +35,30 @@ func escapeNames(tree any) any {
 	return tree
 }
 
-// refuseDollars is for names that meet a Go type's tags and values, which are not escaped.
-func refuseDollars(fields, symbols []any) error {
+// refuseEscapes is for names that meet a Go type's tags and values, which are not escaped.
+func refuseEscapes(fields, symbols []any) error {
 	for _, name := range slices.Concat(fields, symbols) {
 		if field, ok := name.(map[string]any); ok {
 			name = field["name"]
 		}
-		if text, _ := name.(string); strings.Contains(text, "$") {
-			return fmt.Errorf(`the field or symbol %q has a "$", which only types and namespaces may have; rename it, and keep a field's old name as an alias`, text)
+		if text, _ := name.(string); foreign.MatchString(text) {
+			return fmt.Errorf(`the field or symbol %q has a %q, which only types and namespaces may have; rename it, and keep a field's old name as an alias`,
+				text, foreign.FindString(text))
 		}
 	}
 	return nil
 }
 
 // unescaped returns text with its names as the definition has them.
-func unescaped(text string) string { return strings.ReplaceAll(text, dollar, "$") }
+func unescaped(text string) string {
+	if !strings.Contains(text, "_U") {
+		return text
+	}
+	return code.ReplaceAllStringFunc(text, func(found string) string {
+		number, _ := strconv.ParseInt(strings.Trim(found, "_U"), 16, 32) // It has at most six digits.
+		if letter := string(rune(number)); foreign.MatchString(letter) {
+			return letter
+		}
+		return found
+	})
+}

@@ -10,15 +10,23 @@ import (
 )
 
 func (f avroFormat) reads(other format) error {
-	writer := other.(avroFormat).root
-	err := resolves(f.root, writer)
+	_, err := f.reading(other.(avroFormat).root)
+	return err
+}
+
+// reading returns f's schema in a form that the library lets read writer, or why it cannot.
+func (f avroFormat) reading(writer avro.Schema) (avro.Schema, error) {
+	f, err := f.facing(writer)
+	if err == nil {
+		err = resolves(f.root, writer)
+	}
 	if err == nil {
 		err = decimalsMatch(part{reader: f.root, writer: writer}, nil, map[[2]avro.Schema]bool{})
 	}
 	if err != nil {
-		return errors.New(unescaped(err.Error()))
+		return nil, errors.New(unescaped(err.Error()))
 	}
-	return nil
+	return f.root, nil
 }
 
 // decimalsMatch adds a rule of Avro's that the library lacks. With another scale,
@@ -103,10 +111,8 @@ func parts(reader, writer avro.Schema) (list []part) {
 		return list
 	}
 	if union, ok := reader.(*avro.UnionSchema); ok {
-		for _, branch := range union.Types() {
-			if alike(branch, writer) {
-				list = append(list, part{reader: branch, writer: writer})
-			}
+		for _, branch := range branchesFor(union, writer) {
+			list = append(list, part{reader: branch, writer: writer})
 		}
 		return list
 	}
@@ -130,8 +136,24 @@ func parts(reader, writer avro.Schema) (list []part) {
 	return list
 }
 
-// alike reports whether two schemas have the same type and, if any, name.
+// branchesFor returns writer's namesakes in a union, or else the first record that lacks none of its fields.
+func branchesFor(union *avro.UnionSchema, writer avro.Schema) []avro.Schema {
+	found := slices.DeleteFunc(slices.Clone(union.Types()), func(branch avro.Schema) bool { return !namesakes(branch, writer) })
+	for _, branch := range union.Types() {
+		if len(found) == 0 && alike(branch, writer) && missingField(branch, writer) == "" {
+			found = append(found, branch)
+		}
+	}
+	return found
+}
+
+// alike reports whether two schemas are namesakes, or both records.
 func alike(reader, writer avro.Schema) bool {
+	return deref(reader).Type() == avro.Record && deref(writer).Type() == avro.Record || namesakes(reader, writer)
+}
+
+// namesakes reports whether two schemas have the same type and, if any, name.
+func namesakes(reader, writer avro.Schema) bool {
 	reader, writer = deref(reader), deref(writer)
 	if reader.Type() != writer.Type() {
 		return false

@@ -3,6 +3,7 @@ package schema_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,8 @@ func TestARefusalNamesTheFieldAtFault(t *testing.T) {
 		{in(price), in(), `version 0 cannot read data of the schema: field "lines.price" has no default`},
 		{in(enum(`"KG","LB"`)), in(enum(`"KG"`)), `field "lines.unit": reader U is missing symbol LB`},
 		{list(`"int"`), list(`"string"`), `version 0: field "value": reader schema string`},
-		{avroOf(record("A")), avroOf(record("B")), "names do not match"},
+		{avroOf(record("A")), avroOf(record("B", price)), `field "price" has no default`},
+		{in(enum(`"KG"`)), in(strings.Replace(enum(`"KG"`), `"U"`, `"V"`, 1)), `field "lines.unit": reader schema V and writer schema U`},
 		{avroOf(`"string"`), schema.Schema{Type: schema.String}, "type STRING cannot read type AVRO"},
 		{schema.Schema{Type: schema.String}, schema.Schema{Type: schema.String, Data: []byte("x")}, "the definitions differ"},
 		{native("google.protobuf.Type", false), native("google.protobuf.Enum", false), "message google.protobuf.Enum cannot read message google.protobuf.Type"},
@@ -60,6 +62,26 @@ func TestAnAliasRenamesAField(t *testing.T) {
 	renamed := parse(t, avroOf(record("R", `{"name":"new","aliases":["old"],"type":"int"}`)))
 	require.NoError(t, h.Admit(renamed, schema.Backward))
 	require.Error(t, h.Admit(renamed, schema.Forward))
+}
+
+func TestRecordsAreReadByTheirFieldsAlone(t *testing.T) {
+	id := field("id", `"int"`)
+	for name, shape := range map[string]func(name string) string{
+		"root":     func(name string) string { return record(name, id) },
+		"nullable": func(name string) string { return record("R", field("f", `["null",`+record(name, id)+`]`)) },
+		"item": func(name string) string {
+			return record("R", field("f", `{"type":"array","items":`+record(name, id)+`}`))
+		},
+		"recursive": func(name string) string { return record(name, field("next", `["null","`+name+`"]`)) },
+		"branch": func(name string) string {
+			return `[` + record("Other", field("x", `"int"`)) + `,` + record(name, id) + `]`
+		},
+	} {
+		for _, names := range [][2]string{{"V1", "V2"}, {"shop.Outer$V1", "shop.Größe"}, {"V1", "shop.V2"}} {
+			h := historyOf(parse(t, avroOf(shape(names[0]))))
+			require.NoError(t, h.Admit(parse(t, avroOf(shape(names[1]))), schema.Full), "%s, %s", name, names)
+		}
+	}
 }
 
 // A flat record is the model of a schema. Each type can be read as a later one.
