@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -138,6 +139,16 @@ func (n *node) dump() map[string]string {
 	return all
 }
 
+// awaitIdle returns once the next write would go straight to the log. A frame's
+// continuations come a moment before that.
+func (n *node) awaitIdle() {
+	for sending := true; sending; runtime.Gosched() {
+		n.mu.Lock()
+		sending = n.sending
+		n.mu.Unlock()
+	}
+}
+
 // A heldLog passes frames on only when the test says so.
 type heldLog struct {
 	next Log
@@ -147,6 +158,7 @@ type heldLog struct {
 // hold makes the node's journal write to a heldLog.
 func (n *node) hold() *heldLog {
 	l := &heldLog{next: n.log, held: make(chan appended, 16)}
+	n.awaitIdle()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.Journal.log = l

@@ -44,8 +44,10 @@ func TestBundlesThatShareALogKeepEachWritersOrder(t *testing.T) {
 
 func TestClosingTheLogCommitsWhatIsQueued(t *testing.T) {
 	n := newNode(t)
+	w := n.writer(stream)
+	n.awaitIdle()
 
-	n.writer(stream).Commit(event("queued"), nil)
+	w.Commit(event("queued"), nil)
 
 	require.Equal(t, []string{"queued"}, n.restart().events(stream))
 }
