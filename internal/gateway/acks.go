@@ -58,6 +58,7 @@ func (c *connection) ack(msg *pb.Ack, credit int64) bool {
 func (c *connection) flow(msg *pb.Flow) {
 	if k := c.consumers[msg.Consumer]; k != nil && !k.closing && (k.live || !c.speaks(goClient)) {
 		k.permits += int64(msg.Permits)
+		c.tellActive(k)
 		c.gather(k)
 	}
 }

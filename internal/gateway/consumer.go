@@ -35,6 +35,11 @@ type consumer struct {
 	partition  int
 	dispatcher kit.PID // zero until joined
 
+	// active is whether a Failover consumer is fed, until its client is told.
+	active *bool
+	// listens is set once the client can be told.
+	listens bool
+
 	held    bool // its permits wait for goRepeat to pass
 	permits int64
 	acks    []dispatchers.Ack
@@ -53,10 +58,17 @@ const cppStart = 20 * time.Millisecond
 // come, so it would skip some, and a cumulative ack would lose them.
 const goRepeat = 250 * time.Millisecond
 
+// goListen is how long a Go client that gives no permits waits to hear whether it is the
+// active consumer. Before version 0.20 it drops what comes right behind its success.
+const goListen = time.Second
+
 func (c *connection) openConsumer(msg *pb.Subscribe) error {
 	l, err := c.newLink(msg.Topic, msg.Name, msg.Consumer, msg.Request, msg.Metadata)
 	if err != nil {
 		return err
+	}
+	if msg.ReadCompacted && l.topic.Domain == names.NonPersistent {
+		return fault.New(fault.NotAllowed, "%s stores nothing, and so cannot be read compacted; use a persistent topic", l.topic)
 	}
 	if old := c.consumers[msg.Consumer]; old != nil && !old.closing {
 		if err := old.repeated(l.topic); err != nil {
@@ -115,7 +127,19 @@ func subscriptionOf(msg *pb.Subscribe) (spec topics.NewSubscription, err error) 
 	if _, kept := names.Feeds(spec.Name); kept {
 		return spec, fault.New(fault.NotAllowed, "subscription %.80q: names like it are kept for keyed actors; use another", spec.Name)
 	}
-	return spec, names.CheckSubscription(spec.Name)
+	return spec, checkSubscription(spec.Name)
+}
+
+// checkSubscription avoids the code for a bad name, on which the C++ client tries again until it times out.
+func checkSubscription(name string) error {
+	switch err := names.CheckSubscription(name); {
+	case err == nil:
+		return nil
+	case name == "":
+		return fault.New(fault.ProducerBusy, "%v", err) // That client knows Pulsar's odd code for this.
+	default:
+		return fault.New(fault.NotAllowed, "%v", err)
+	}
 }
 
 func consumerOf(msg *pb.Subscribe) (dispatchers.Consumer, error) {
@@ -185,9 +209,19 @@ func (c *connection) deliver(k *consumer, msg dispatchers.Deliver) {
 }
 
 func (c *connection) activeChanged(k *consumer, active bool) {
-	if c.hello.ProtocolVersion >= versionActiveChange && !k.closing {
-		c.reply(&pb.Command{Body: &pb.Command_ActiveChange{ActiveChange: &pb.ActiveChange{Consumer: &k.client.ID, Active: &active}}})
+	if k.active = &active; k.listens || !c.speaks(goClient) {
+		c.tellActive(k)
+		return
 	}
+	id := k.id
+	c.host.After(goListen, func() { withRole(c, id, c.tellActive) })
+}
+
+func (c *connection) tellActive(k *consumer) {
+	if k.active != nil && c.hello.ProtocolVersion >= versionActiveChange && !k.closing {
+		c.reply(&pb.Command{Body: &pb.Command_ActiveChange{ActiveChange: &pb.ActiveChange{Consumer: &k.client.ID, Active: k.active}}})
+	}
+	k.active, k.listens = nil, true
 }
 
 // reachedEnd spares the Go and C++ clients, which hang up on this notice.

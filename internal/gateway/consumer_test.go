@@ -150,3 +150,24 @@ func TestTheMarkAfterASeekToTheEnd(t *testing.T) {
 		require.Equal(t, &pb.Target{Ledger: last.GetLedger(), Entry: last.GetEntry() + past}, target(answer.GetMarkDelete()), version)
 	}
 }
+
+func TestAGoConsumerHearsThatItIsActiveOnceItListens(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	for _, flows := range []bool{true, false} {
+		c := connectAs(t, n, "Pulsar Go v0.14.0", 20).subscribe(&pb.Subscribe{Type: pb.Subscribe_TYPE_FAILOVER})
+		if flows {
+			c.write(flow(1))
+		}
+		require.Equal(t, new(true), c.next().GetActiveChange().Active)
+		c.expectSuccess(c.askCloseConsumer())
+	}
+}
+
+func TestASubscribeThatCanNeverSucceedGetsAFinalCode(t *testing.T) {
+	t.Parallel()
+	c := connect(t, rig.Start(t))
+	c.expectError(c.askSubscribe(&pb.Subscribe{Subscription: ".."}), pb.Code_CODE_NOT_ALLOWED)
+	c.expectError(c.askProducer(&pb.Producer{InitialSubscription: ".."}), pb.Code_CODE_NOT_ALLOWED)
+	c.expectError(c.askSubscribe(&pb.Subscribe{Topic: "non-persistent://public/default/live", ReadCompacted: true}), pb.Code_CODE_NOT_ALLOWED)
+}

@@ -50,7 +50,7 @@ func (c *connection) openProducer(msg *pb.Producer) error {
 		return fault.New(fault.Unsupported, "producer access mode %d is unknown", msg.Access)
 	}
 	if msg.InitialSubscription != "" {
-		if err := names.CheckSubscription(msg.InitialSubscription); err != nil {
+		if err := checkSubscription(msg.InitialSubscription); err != nil {
 			return err
 		}
 	}
