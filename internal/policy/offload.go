@@ -58,6 +58,10 @@ type Offloading struct {
 	Bucket   string `json:"s3ManagedLedgerOffloadBucket,omitempty"`
 	Region   string `json:"s3ManagedLedgerOffloadRegion,omitempty"`
 	Endpoint string `json:"s3ManagedLedgerOffloadServiceEndpoint,omitempty"`
+	// Pulsar has these three for every driver.
+	AnyBucket   string `json:"managedLedgerOffloadBucket,omitempty"`
+	AnyRegion   string `json:"managedLedgerOffloadRegion,omitempty"`
+	AnyEndpoint string `json:"managedLedgerOffloadServiceEndpoint,omitempty"`
 	// Threads is always kept to, since a topic stores one object at a time.
 	Threads int      `json:"managedLedgerOffloadMaxThreads,omitempty"`
 	Size    *int64   `json:"managedLedgerOffloadThresholdInBytes,omitempty"`
@@ -72,20 +76,23 @@ func (o *Offloading) UnmarshalJSON(data []byte) error {
 	type plain Offloading
 	var all struct {
 		plain
-		OldBucket string `json:"managedLedgerOffloadBucket"`
-		ID        string `json:"s3ManagedLedgerOffloadCredentialId"`
-		Secret    string `json:"s3ManagedLedgerOffloadCredentialSecret"`
-		Role      string `json:"s3ManagedLedgerOffloadRole"`
+		ID     string `json:"s3ManagedLedgerOffloadCredentialId"`
+		Secret string `json:"s3ManagedLedgerOffloadCredentialSecret"`
+		Role   string `json:"s3ManagedLedgerOffloadRole"`
 	}
 	if err := json.Unmarshal(data, &all); err != nil {
 		return err
 	}
 	*o = Offloading(all.plain)
-	o.Bucket = cmp.Or(o.Bucket, all.OldBucket)
-	if u, err := url.Parse(o.Endpoint); all.ID+all.Secret+all.Role != "" || err == nil && u.User != nil {
+	if all.ID+all.Secret+all.Role != "" || hasUser(o.Endpoint) || hasUser(o.AnyEndpoint) {
 		return invalid("credentials belong in the node's archive.s3 settings")
 	}
 	return nil
+}
+
+func hasUser(endpoint string) bool {
+	u, err := url.Parse(endpoint)
+	return err == nil && u.User != nil
 }
 
 // An ArchivePlace is where a node's archive is.
@@ -99,11 +106,11 @@ type ArchivePlace struct {
 // is no archive, nothing is offloaded under any policy.
 func (o Offloading) Check(p ArchivePlace) error {
 	drivers := map[string][]string{"s3": {"aws-s3", "s3"}, "dir": {"filesystem"}, "cluster": {"cluster"}}[p.Kind]
-	differs := func(asked, is string) bool {
-		return asked != "" && strings.TrimSuffix(asked, "/") != strings.TrimSuffix(is, "/")
+	differs := func(is string, asked ...string) bool {
+		return slices.ContainsFunc(asked, func(s string) bool { return s != "" && strings.TrimSuffix(s, "/") != strings.TrimSuffix(is, "/") })
 	}
 	if p.Kind != "" && (o.Driver != "" && !slices.Contains(drivers, strings.ToLower(o.Driver)) ||
-		differs(o.Bucket, p.Bucket) || differs(o.Region, p.Region) || differs(o.Endpoint, p.Endpoint)) {
+		differs(p.Bucket, o.Bucket, o.AnyBucket) || differs(p.Region, o.Region, o.AnyRegion) || differs(p.Endpoint, o.Endpoint, o.AnyEndpoint)) {
 		return invalid("the offload policy names a place other than the archive of the nodes, whose driver is %s; leave out its driver, bucket, region and endpoint", drivers[0])
 	}
 	return nil

@@ -34,7 +34,7 @@ func TestOffloadPoliciesOverrideTheNodesRule(t *testing.T) {
 func TestAnOffloadPolicyMayNameOnlyTheNodesPlace(t *testing.T) {
 	s3 := ArchivePlace{Kind: "s3", Bucket: "b", Region: "r", Endpoint: "https://e"}
 	require.NoError(t, Offloading{Driver: "S3", Bucket: "b", Endpoint: "https://e/"}.Check(s3))
-	for _, other := range []Offloading{{Driver: "filesystem"}, {Bucket: "x"}, {Region: "x"}, {Endpoint: "https://x"}} {
+	for _, other := range []Offloading{{Driver: "filesystem"}, {Bucket: "x"}, {Region: "x"}, {Endpoint: "https://x"}, {Region: "r", AnyRegion: "x"}} {
 		require.Error(t, other.Check(s3))
 		require.NoError(t, other.Check(ArchivePlace{}))
 	}
