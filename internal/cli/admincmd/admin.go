@@ -49,6 +49,7 @@ func New() *cobra.Command {
 The exit status is 0 if the work is done, 1 if it is refused or fails, 2 for a
 wrong command line, 3 if no node can serve it now, 4 if something that it names
 does not exist, and 5 if the credentials do not allow it.`
+	admin.SetFlagErrorFunc(explainUnsupported)
 	for _, n := range nouns() {
 		cmd := cli.Group(n.name, n.short)
 		cmd.Aliases = n.aliases

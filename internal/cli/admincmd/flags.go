@@ -71,7 +71,7 @@ func Respell(root *cobra.Command, args []string) []string {
 			known[spelling] = f
 		}
 	})
-	args = slices.Clone(args)
+	args, refused := slices.Clone(args), refusals(cmd)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		spelling, _, joined := strings.Cut(args[i], "=")
 		if f := known[spelling]; f != nil && spelling != "-" {
@@ -79,6 +79,8 @@ func Respell(root *cobra.Command, args []string) []string {
 			if !joined && f.NoOptDefVal == "" {
 				i++ // What follows is its value, whatever it looks like.
 			}
+		} else if r, ok := refused[spelling]; ok {
+			args[i] = r.name
 		}
 	}
 	return args

@@ -70,7 +70,7 @@ func (c *call) segment(name string) string {
 
 func createNamespace(c *call) error {
 	body := map[string]any{"replication_clusters": c.value("clusters")}
-	if c.given("bundles") {
+	if get[int64](c, "bundles") != 0 {
 		body["bundles"] = map[string]any{"numBundles": c.value("bundles")}
 	}
 	return c.send("PUT", body)

@@ -70,6 +70,9 @@ func policyVerb(cmd policy.Command, on argument, run func(*call) error) verb {
 	}
 	for _, f := range cmd.Flags {
 		added := flag{names: f.Name, usage: f.Help, kind: kind{name: "VALUE", parse: text.parse}}
+		if f.Name == "types" {
+			added.kind = words
+		}
 		if f.Short != "" {
 			added.names += " -" + f.Short
 		}
@@ -91,6 +94,13 @@ func (c *call) policy(cmd policy.Command, under string) error {
 			given[f.Name] = c.cmd.Flag(f.Name).Value.String()
 		}
 	}
+	if types, ok := given["types"]; ok && types != "" {
+		given["types"] = strings.Join(get[[]string](c, "types"), ",")
+	}
+	return c.request(cmd, under, given)
+}
+
+func (c *call) request(cmd policy.Command, under string, given map[string]string) error {
 	req, err := cmd.Request(given)
 	if err != nil {
 		return cli.WithStatus(cli.BadUsage, err)

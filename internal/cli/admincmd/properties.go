@@ -10,8 +10,8 @@ func namespaceProperties() []verb {
 		{name: "get-properties", short: "Show a namespace's properties", args: ns, route: "GET /properties"},
 		{name: "get-property", short: "Show one of a namespace's properties", args: ns, flags: []flag{keyFlag}, route: "GET /property/{key}", print: printText},
 		{
-			name: "set-properties", short: "Add or change a namespace's properties", example: "shop/orders --properties owner=billing,tier=gold", args: ns,
-			flags: []flag{{names: "properties -p", kind: pairs, required: true, field: ".", usage: "the properties"}}, route: "PUT /properties",
+			name: "set-properties", short: "Add or change a namespace's properties", example: "shop/orders --properties owner=billing -p tier=gold", args: ns,
+			flags: []flag{{names: "properties -p", kind: pairs, required: true, field: ".", usage: "a property; may be repeated"}}, route: "PUT /properties",
 		},
 		{
 			name: "set-property", short: "Add or change one of a namespace's properties", args: ns,

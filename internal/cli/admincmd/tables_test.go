@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,6 +17,8 @@ import (
 
 func TestNoNameMeansTwoThings(t *testing.T) {
 	t.Parallel()
+	root := &cobra.Command{Use: "geminga"}
+	root.AddCommand(New())
 	for _, n := range nouns() {
 		var verbs []string
 		for _, v := range n.verbs {
@@ -28,6 +31,11 @@ func TestNoNameMeansTwoThings(t *testing.T) {
 					}
 					owners[spelling] = f.name()
 				}
+			}
+			cmd, _, err := root.Find([]string{"admin", n.name, v.name})
+			require.NoError(t, err)
+			for spelling := range refusals(cmd) {
+				assert.NotContains(t, owners, spelling, "%s %s both takes and refuses it", n.name, v.name)
 			}
 		}
 		slices.Sort(verbs)

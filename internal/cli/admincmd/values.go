@@ -53,20 +53,13 @@ func oneOf(allowed ...string) kind {
 	}}
 }
 
-// parsePairs takes a comma for a part of a value unless a key follows it.
+// parsePairs takes one pair. As in pulsar-admin, a comma is a part of the value.
 func parsePairs(s string) (any, error) {
-	all, last := map[string]string{}, ""
-	for part := range strings.SplitSeq(s, ",") {
-		switch key, value, isPair := strings.Cut(part, "="); {
-		case isPair && key != "":
-			all[key], last = value, key
-		case last != "":
-			all[last] += "," + part
-		default:
-			return nil, errors.New("want KEY=VALUE")
-		}
+	key, value, isPair := strings.Cut(s, "=")
+	if !isPair || key == "" {
+		return nil, errors.New("want KEY=VALUE")
 	}
-	return all, nil
+	return map[string]string{key: value}, nil
 }
 
 var (
