@@ -50,8 +50,17 @@ var (
 		}
 		return n, nil
 	}}
-	seconds = duration(time.Second, time.Second)
-	inBytes = size(1)
+	fraction = syntax{parse: func(s string) (any, error) {
+		n, err := strconv.ParseFloat(s, 64)
+		if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+			return nil, errors.New("want a number")
+		}
+		return n, nil
+	}}
+	lowerCase = syntax{parse: func(s string) (any, error) { return strings.ToLower(s), nil }}
+	upperCase = syntax{parse: func(s string) (any, error) { return strings.ToUpper(s), nil }}
+	seconds   = duration(time.Second, time.Second)
+	inBytes   = size(1)
 )
 
 func yesOrNo(yes bool) syntax {

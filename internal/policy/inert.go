@@ -9,7 +9,7 @@ var (
 			{Name: "bookkeeper-ensemble", Short: "e", Key: "ensemble", Field: "bookkeeperEnsemble", Default: "2", Help: "bookies", syntax: number},
 			{Name: "bookkeeper-write-quorum", Short: "w", Key: "write_quorum", Field: "bookkeeperWriteQuorum", Default: "2", Help: "copies", syntax: number},
 			{Name: "bookkeeper-ack-quorum", Short: "a", Key: "ack_quorum", Field: "bookkeeperAckQuorum", Default: "2", Help: "copies to wait for", syntax: number},
-			{Name: "ml-mark-delete-max-rate", Short: "r", Key: "mark_delete_rate", Field: "managedLedgerMaxMarkDeleteRate", Default: "0", Help: "each second", syntax: number},
+			{Name: "ml-mark-delete-max-rate", Short: "r", Key: "mark_delete_rate", Field: "managedLedgerMaxMarkDeleteRate", Default: "0", Help: "each second", syntax: fraction},
 		},
 	}, quorums{}, func(q quorums) error {
 		if q.Ack < 0 || q.Write < q.Ack || q.Ensemble < q.Write {

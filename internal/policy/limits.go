@@ -53,7 +53,7 @@ var (
 		Name: "auto_topic_creation", Help: "whether and how a client's first use creates a topic",
 		Namespace: Route{"autoTopicCreation", "auto-topic-creation"}, Field: "autoTopicCreationOverride",
 		Flags: append(switches("allowAutoTopicCreation", "allow"),
-			Flag{Name: "type", Short: "t", Key: "type", Field: "topicType", Default: NonPartitioned, Help: "partitioned or non-partitioned", syntax: text},
+			Flag{Name: "type", Short: "t", Key: "type", Field: "topicType", Default: NonPartitioned, Help: "partitioned or non-partitioned", syntax: lowerCase},
 			Flag{Name: "num-partitions", Short: "n", Key: "partitions", Field: "defaultNumPartitions", Optional: true, Help: "of a partitioned one", syntax: number}),
 	}, TopicCreation{Allow: true, Type: NonPartitioned}, TopicCreation.check)
 

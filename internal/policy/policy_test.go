@@ -68,6 +68,15 @@ func TestCommandsMakePulsarsRequests(t *testing.T) {
 		{"set-subscription-expiration-time", texts{"time": "90"}, `POST subscriptionExpirationTime? 90`},
 		{"set-deduplication", texts{"disable": "true"}, `POST deduplication? false`},
 		{"set-auto-topic-creation", texts{"enable": "true"}, `POST autoTopicCreation? {"allowAutoTopicCreation":true,"topicType":"non-partitioned"}`},
+		{"set-auto-topic-creation", texts{"disable": "true", "type": "PARTITIONED"}, `POST autoTopicCreation? {"allowAutoTopicCreation":false,"topicType":"partitioned"}`},
+		{"set-schema-compatibility-strategy", texts{"compatibility": "backward"}, `POST schemaCompatibilityStrategy? "BACKWARD"`},
+		{"set-schema-autoupdate-strategy", texts{"compatibility": "FULL"}, `POST schemaAutoUpdateCompatibilityStrategy? "Full"`},
+		{"set-schema-autoupdate-strategy", texts{"compatibility": "None"}, `POST schemaAutoUpdateCompatibilityStrategy? "AlwaysCompatible"`},
+		{"set-schema-autoupdate-strategy", texts{"disabled": "true"}, `POST schemaAutoUpdateCompatibilityStrategy? "AutoUpdateDisabled"`},
+		{
+			"set-persistence", texts{"ml-mark-delete-max-rate": "0.5"},
+			`POST persistence? {"bookkeeperEnsemble":2,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2,"managedLedgerMaxMarkDeleteRate":0.5}`,
+		},
 		{"set-clusters", texts{"clusters": "a,b"}, `POST replication? ["a","b"]`},
 	} {
 		req, err := command(t, tt.command).Request(tt.given)

@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"errors"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/geminga-mq/geminga/internal/schema"
 )
@@ -19,10 +22,10 @@ var (
 		Field:     "schema_compatibility_strategy", Unset: `"` + string(undefined) + `"`, UnsetRemoves: true,
 		Flags: []Flag{
 			{
-				Name: "compatibility", Short: "c", syntax: text,
+				Name: "compatibility", Short: "c", syntax: upperCase,
 				Help: "FULL, BACKWARD or FORWARD, each also with _TRANSITIVE; ALWAYS_COMPATIBLE or ALWAYS_INCOMPATIBLE",
 			},
-			{Name: "strategy", Short: "s", Help: "the same as --compatibility", syntax: text},
+			{Name: "strategy", Short: "s", Help: "the same as --compatibility", syntax: upperCase},
 		},
 	}, schema.Full, func(s schema.Strategy) error {
 		return oneOf("schema compatibility strategy", s, append(slices.Sorted(maps.Values(oldStrategies)), undefined)...)
@@ -46,7 +49,10 @@ var (
 		Name: "schema_auto_update_strategy", Help: "the schema compatibility strategy by its old name, which the new one overrides",
 		Namespace: Route{"schemaAutoUpdateCompatibilityStrategy", "schema-autoupdate-strategy"},
 		Field:     "schema_auto_update_compatibility_strategy", Unset: `"Full"`,
-		Flags: []Flag{{Name: "compatibility", Short: "c", Help: "such as Full, BackwardTransitive or AutoUpdateDisabled", syntax: text}},
+		Flags: []Flag{
+			{Name: "compatibility", Short: "c", Help: "such as Full, Backward, Forward or None", syntax: oldStrategy},
+			{Name: "disabled", Short: "d", Help: "allow no new schema", Switch: true, syntax: noUpdates},
+		},
 	}, "Full", func(s string) error {
 		return oneOf("schema auto-update strategy", s, slices.Sorted(maps.Keys(oldStrategies))...)
 	})
@@ -58,6 +64,27 @@ var oldStrategies = map[string]schema.Strategy{
 	"Forward": schema.Forward, "ForwardTransitive": schema.ForwardTransitive,
 	"Full": schema.Full, "FullTransitive": schema.FullTransitive,
 }
+
+var (
+	// oldStrategy takes any case, and pulsar-admin's None.
+	oldStrategy = syntax{parse: func(s string) (any, error) {
+		if strings.EqualFold(s, "none") {
+			return "AlwaysCompatible", nil
+		}
+		for name := range oldStrategies {
+			if strings.EqualFold(s, name) {
+				return name, nil
+			}
+		}
+		return s, nil
+	}}
+	noUpdates = syntax{parse: func(s string) (any, error) {
+		if on, _ := strconv.ParseBool(s); !on {
+			return nil, errors.New("want true, or else --compatibility")
+		}
+		return "AutoUpdateDisabled", nil
+	}}
+)
 
 // SchemaStrategy returns the strategy that holds under the set, by either name.
 func (s Set) SchemaStrategy() schema.Strategy {

@@ -64,6 +64,10 @@ func (c *call) perform() error {
 	if err != nil {
 		return err
 	}
+	return c.show(answer)
+}
+
+func (c *call) show(answer rest.Answer) error {
 	if c.verb.print != nil {
 		return c.verb.print(c, answer)
 	}

@@ -1,6 +1,9 @@
 package admincmd
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // webAddress passes over a Pulsar address, which is meant for the root command's --url.
 var webAddress = kind{name: "URL", parse: func(s string) (any, error) {
@@ -26,7 +29,7 @@ func clusters() noun {
 	}
 	cluster := one(clusterArg)
 	return noun{name: "clusters", short: "Show this cluster, and manage those that it replicates to", verbs: []verb{
-		{name: "list", short: "List the clusters", route: "GET /admin/v2/clusters", print: printLines},
+		{name: "list", short: "List the clusters", run: listClusters, flags: []flag{{names: "current -c", kind: toggle, usage: "mark this one with (*)"}}},
 		{name: "get", short: "Show how a cluster is reached, but for the credentials", args: cluster, route: "GET"},
 		{
 			name: "create", short: "Add another cluster, under its own cluster.name", example: "west --broker-url pulsar://west.example:6650",
@@ -34,13 +37,30 @@ func clusters() noun {
 		},
 		{name: "update", short: "Change another cluster, keeping what no flag names", args: cluster, flags: settings, run: update("POST")},
 		{name: "delete", short: "Forget a cluster that nothing is replicated to", args: cluster, route: "DELETE"},
-		{name: "get-peer-clusters", short: "List a cluster's peers", args: cluster, route: "GET /peers", print: printLines},
+		{name: "get-peer-clusters", short: "List a cluster's peers", args: cluster, route: "GET /peers"},
 		{name: "list-failure-domains", short: "Show the nodes of each zone", args: cluster, route: "GET /failureDomains"},
 		{
 			name: "get-failure-domain", short: "Show the nodes of a zone", args: cluster, route: "GET /failureDomains/{domain-name}",
 			flags: []flag{{names: "domain-name", kind: text, required: true, usage: "a node.zone"}},
 		},
 	}}
+}
+
+func listClusters(c *call) error {
+	var all []string
+	if err := c.read("GET /admin/v2/clusters", &all); err != nil {
+		return err
+	}
+	if get[bool](c, "current") {
+		var settings struct{ ClusterName string }
+		if err := c.read("GET /admin/v2/brokers/configuration/runtime", &settings); err != nil {
+			return err
+		}
+		if i := slices.Index(all, settings.ClusterName); i >= 0 {
+			all[i] += "(*)"
+		}
+	}
+	return c.lines(all...)
 }
 
 func replicatedSubscriptionVerbs() []verb {

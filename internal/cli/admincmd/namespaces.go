@@ -26,7 +26,7 @@ func namespaces() noun {
 		}},
 		{name: "delete", short: "Delete a namespace; with --force, its topics too", args: ns, flags: []flag{force}, route: "DELETE"},
 		{name: "policies", short: "Show all that is set on a namespace", args: ns, route: "GET"},
-		{name: "topics", short: "List a namespace's topics", args: ns, route: "GET /topics", print: printLines, flags: []flag{
+		{name: "topics", aliases: []string{"destinations"}, short: "List a namespace's topics", args: ns, route: "GET /topics", print: printLines, flags: []flag{
 			{names: "mode -m", kind: oneOf("PERSISTENT", "NON_PERSISTENT", "ALL"), query: "mode", usage: "which to list; by default the persistent"},
 			systemFlag,
 		}},
@@ -52,7 +52,7 @@ func namespaces() noun {
 			flags: []flag{required(subscription), bundleFlag, force},
 			run:   func(c *call) error { return c.send("POST "+c.segment("bundle")+"/unsubscribe/{sub}", nil) },
 		},
-	}, namespaceProperties(), grants(ns), subscriptionGrants(), policyVerbs(policy.OnNamespace))}
+	}, namespaceProperties(), grants(ns), subscriptionGrants(), amend(policyVerbs(policy.OnNamespace), namespaceQuirks))}
 }
 
 func required(f flag) flag {

@@ -3,6 +3,7 @@ package admincmd
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,18 +18,19 @@ var otherFlags = map[string]string{
 	"msg-dispatch-rate": "-md", "byte-dispatch-rate": "-bd", "dispatch-rate-period": "-dt", "relative-to-publish-rate": "-rp",
 	"subscribe-rate": "-sr", "subscribe-rate-period": "-st", "primary-group": "-pg", "secondary-group": "-sg", "resource-group-name": "-rgn",
 	"max-producers-per-topic": "--max-producers", "max-consumers-per-topic": "--max-consumers",
-	"max-unacked-messages-per-consumer": "-m --maxNum", "max-unacked-messages-per-subscription": "-m --maxNum",
-	"max-subscriptions-per-topic": "-s",
+	"max-unacked-messages-per-consumer": "-m --maxNum --max-unacked-messages-per-topic", "max-unacked-messages-per-subscription": "-m --maxNum",
+	"max-subscriptions-per-topic": "-s", "offloadAfterElapsed": "-oae",
+	"offloadAfterThreshold": "-t -oat --offloadThresholdInBytes", "offloadAfterThresholdInSeconds": "-ts -oats --offloadThresholdInSeconds",
 }
 
 // otherVerbs holds its further names of their verbs.
 var otherVerbs = map[string][]string{
 	"remove-anti-affinity-group": {"delete-anti-affinity-group"}, "remove-bookie-affinity-group": {"delete-bookie-affinity-group"},
-	"remove-offload-deletion-lag": {"clear-offload-deletion-lag"},
+	"remove-offload-deletion-lag": {"clear-offload-deletion-lag"}, "get-backlog-quotas": {"get-backlog-quota"},
 }
 
 func topicPolicies() noun {
-	return noun{name: "topicPolicies", aliases: []string{"topic-policies"}, short: "Manage the policies of single topics", verbs: policyVerbs(policy.OnTopic)}
+	return noun{name: "topicPolicies", aliases: []string{"topic-policies"}, short: "Manage the policies of single topics", verbs: amend(policyVerbs(policy.OnTopic), topicPolicyQuirks)}
 }
 
 // policyVerbs returns those of a namespace, or of a topic and its subscriptions.
@@ -64,7 +66,7 @@ func policyVerbs(scope policy.Scope) (verbs []verb) {
 }
 
 func policyVerb(cmd policy.Command, on argument, run func(*call) error) verb {
-	v := verb{name: cmd.Name, short: cmd.Help, aliases: otherVerbs[cmd.Name], args: one(on), run: run}
+	v := verb{name: cmd.Name, short: cmd.Help, aliases: otherVerbs[cmd.Name], args: one(on), run: run, print: printBare}
 	if strings.Contains(cmd.Name, "unacked-messages-per") {
 		v.aliases = []string{strings.Replace(cmd.Name, "-per-", "-on-", 1)}
 	}
@@ -86,21 +88,23 @@ func policyVerb(cmd policy.Command, on argument, run func(*call) error) verb {
 	return v
 }
 
-// policy leaves it to the table to make a request of the flags that are given.
+// policy leaves it to the table to make a request of the flags that are given. A flag
+// with a field is another way to give the table's flag of that name.
 func (c *call) policy(cmd policy.Command, under string) error {
 	given := map[string]string{}
-	for _, f := range cmd.Flags {
-		if c.given(f.Name) {
-			given[f.Name] = c.cmd.Flag(f.Name).Value.String()
+	for _, f := range c.verb.flags {
+		if !c.given(f.name()) {
+			continue
+		}
+		name := cmp.Or(f.field, f.name())
+		if _, twice := given[name]; twice {
+			return cli.Usage("give only one of --%s and --%s", name, f.name())
+		}
+		given[name] = fmt.Sprint(c.value(f.name()))
+		if list, ok := c.value(f.name()).([]string); ok {
+			given[name] = strings.Join(list, ",")
 		}
 	}
-	if types, ok := given["types"]; ok && types != "" {
-		given["types"] = strings.Join(get[[]string](c, "types"), ",")
-	}
-	return c.request(cmd, under, given)
-}
-
-func (c *call) request(cmd policy.Command, under string, given map[string]string) error {
 	req, err := cmd.Request(given)
 	if err != nil {
 		return cli.WithStatus(cli.BadUsage, err)
@@ -114,5 +118,5 @@ func (c *call) request(cmd policy.Command, under string, given map[string]string
 	if err != nil {
 		return err
 	}
-	return printJSON(c, answer)
+	return c.show(answer)
 }

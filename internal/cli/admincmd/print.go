@@ -30,6 +30,15 @@ func printJSON(c *call, answer rest.Answer) error {
 	return err
 }
 
+// printBare is printJSON, but leaves the quotes off a string, as pulsar-admin does.
+func printBare(c *call, answer rest.Answer) error {
+	var word *string
+	if json.Unmarshal(answer.Body, &word) == nil && word != nil {
+		return c.lines(*word)
+	}
+	return printJSON(c, answer)
+}
+
 // printText prints an answer that is bare text.
 func printText(c *call, answer rest.Answer) error { return c.lines(string(answer.Body)) }
 

@@ -20,7 +20,7 @@ func namespaceProperties() []verb {
 				return c.send("PUT /properties", map[string]string{get[string](c, "key"): get[string](c, "value")})
 			},
 		},
-		{name: "remove-property", short: "Remove one of a namespace's properties", args: ns, flags: []flag{keyFlag}, route: "DELETE /property/{key}", print: printNothing},
+		{name: "remove-property", short: "Remove one of a namespace's properties", args: ns, flags: []flag{keyFlag}, route: "DELETE /property/{key}", print: printRemoved},
 		{name: "clear-properties", short: "Remove all of a namespace's properties", args: ns, route: "DELETE /properties"},
 	}
 }
@@ -56,4 +56,9 @@ func topicProperties() []verb {
 	}
 }
 
-func printNothing(*call, rest.Answer) error { return nil }
+func printRemoved(c *call, answer rest.Answer) error {
+	if len(answer.Body) == 0 {
+		return nil
+	}
+	return printText(c, answer)
+}

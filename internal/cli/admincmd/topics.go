@@ -1,7 +1,9 @@
 package admincmd
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,17 +45,22 @@ func topics() noun {
 		{name: "delete-partitioned-topic", short: "Delete a topic and its partitions", args: topic, flags: deletion, route: "DELETE /partitions"},
 		{name: "truncate", short: "Drop all that a topic stores, acked or not", args: topic, flags: []flag{forceKeyed}, route: "DELETE /truncate"},
 		{name: "unload", short: "Restart a topic; its clients reconnect", args: topic, route: "PUT /unload"},
-		{name: "terminate", short: "Refuse all further sends, for good", args: topic, route: "POST /terminate"},
-		{name: "partitioned-terminate", short: "Terminate each partition of a topic", args: topic, route: "POST /terminate/partitions"},
-		{name: "lookup", short: "Show the node that serves a topic", args: topic, run: func(c *call) error { return c.lookUp(c.topic(), "") }},
-		{name: "partitioned-lookup", short: "Show the node that serves each partition", args: topic, run: lookUpPartitions},
+		{name: "terminate", short: "Refuse all further sends, for good", args: topic, route: "POST /terminate", print: printEnd},
+		{name: "partitioned-terminate", short: "Terminate each partition of a topic", args: topic, route: "POST /terminate/partitions", print: printEnds},
+		{name: "lookup", short: "Show the node that serves a topic", args: topic, run: lookUp},
+		{
+			name: "partitioned-lookup", short: "Show the node that serves each partition", args: topic, run: lookUpPartitions,
+			flags: []flag{{names: "sort-by-broker -s", kind: toggle, usage: "show each node's partitions on a line"}},
+		},
 		{name: "bundle-range", short: "Show the bundle that a topic is in", args: one(topicUnder(lookupPrefix)), route: "GET /bundle", print: printText},
-		{name: "compact", short: "Start to keep only the newest message of each key", args: topic, route: "PUT /compaction"},
+		{name: "compact", short: "Start to keep only the newest message of each key", args: topic, route: "PUT /compaction", print: func(c *call, _ rest.Answer) error {
+			return c.lines("Topic compaction requested for " + c.topic().String())
+		}},
 		{
 			name: "compaction-status", short: "Show how a topic's last compaction went", args: topic, run: compactionStatus,
 			flags: []flag{{names: "wait-complete -w", kind: toggle, usage: "wait for it to end"}},
 		},
-	}, offloadVerbs(), statsVerbs(), subscriptionVerbs(), messageVerbs(), topicProperties(), grants(topic), policyVerbs(policy.OnTopic))}
+	}, offloadVerbs(), statsVerbs(), subscriptionVerbs(), messageVerbs(), topicProperties(), grants(topic), deduplicationVerbs(), amend(policyVerbs(policy.OnTopic), topicQuirks))}
 }
 
 func statsVerbs() []verb {
@@ -124,12 +131,18 @@ func listTopics(suffix string) func(*call) error {
 
 const lookupPrefix = "/lookup/v2/topic"
 
-func (c *call) lookUp(topic names.Topic, label string) error {
+func (c *call) owner(topic names.Topic) (string, error) {
 	var owner struct{ BrokerURL string }
-	if err := c.read("GET "+topicPath(lookupPrefix, topic), &owner); err != nil {
+	err := c.read("GET "+topicPath(lookupPrefix, topic), &owner)
+	return owner.BrokerURL, err
+}
+
+func lookUp(c *call) error {
+	owner, err := c.owner(c.topic())
+	if err != nil {
 		return err
 	}
-	return c.lines(label + owner.BrokerURL)
+	return c.lines(owner)
 }
 
 func topicPath(prefix string, topic names.Topic) string {
@@ -138,12 +151,52 @@ func topicPath(prefix string, topic names.Topic) string {
 
 func lookUpPartitions(c *call) error {
 	members, err := c.members()
+	if err != nil {
+		return err
+	}
+	var lines []string
+	served := map[string][]string{}
 	for _, member := range members {
-		if err == nil {
-			err = c.lookUp(member, member.String()+"    ")
+		owner, err := c.owner(member)
+		if err != nil {
+			return err
+		}
+		lines, served[owner] = append(lines, member.String()+"    "+owner), append(served[owner], member.String())
+	}
+	if get[bool](c, "sort-by-broker") {
+		lines = nil
+		for _, owner := range slices.Sorted(maps.Keys(served)) {
+			lines = append(lines, owner+"    ["+strings.Join(served[owner], ", ")+"]")
 		}
 	}
-	return err
+	return c.lines(lines...)
+}
+
+// An end is the id of a terminated topic's last message.
+type end struct{ LedgerID, EntryID, PartitionIndex int64 }
+
+func (e end) String() string {
+	return fmt.Sprintf("successfully terminated at %d:%d:%d", e.LedgerID, e.EntryID, e.PartitionIndex)
+}
+
+func printEnd(c *call, answer rest.Answer) error {
+	var last end
+	if err := json.Unmarshal(answer.Body, &last); err != nil {
+		return fmt.Errorf("%s does not answer with a message id: %w", c.api.URL(), err)
+	}
+	return c.lines(fmt.Sprint("Topic ", last))
+}
+
+func printEnds(c *call, answer rest.Answer) error {
+	var ends map[int]end
+	if err := json.Unmarshal(answer.Body, &ends); err != nil {
+		return fmt.Errorf("%s does not answer with message ids: %w", c.api.URL(), err)
+	}
+	var lines []string
+	for _, i := range slices.Sorted(maps.Keys(ends)) {
+		lines = append(lines, fmt.Sprintf("Topic %s %s", c.topic().Partition(i), ends[i]))
+	}
+	return c.lines(lines...)
 }
 
 // compactionStatus prints pulsar-admin's sentences, which scripts look for.
