@@ -145,8 +145,8 @@ func (t *transfer) run(ctx context.Context, compacted bool) error {
 	return nil
 }
 
-// checkStart follows the opening of a reader of the stored entries, which keeps them from being
-// trimmed. That reader would skip those that have gone since the survey, though the view has them.
+// checkStart follows the opening of a reader of the stored entries, which notices a trim
+// from then on. It would skip those that have gone since the survey, though the view has them.
 func (t *transfer) checkStart(ctx context.Context) error {
 	now, err := readLog(ctx, t.source, t.name)
 	if err == nil && now.compacted && (now.entries == 0 || now.firstLedger > max(t.theirs.firstLedger, t.origin.Ledger)) {

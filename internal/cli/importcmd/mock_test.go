@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -57,6 +58,8 @@ type mock struct {
 	url, service string
 	entries      []mockEntry
 	dropped      atomic.Bool
+	// expired, unless it is 0, is how many entries the dropped reader loses to a TTL instead.
+	expired atomic.Int64
 	// slowView makes the entries a compacted view, which comes only after the reader has asked why it does not.
 	slowView bool
 }
@@ -149,7 +152,9 @@ func (m *mock) serve(socket net.Conn) {
 		_, _ = socket.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...))
 	}
 	var behind string
-	var start, acked mockID
+	var start mockID
+	acked := mockID{math.MaxUint64, math.MaxUint64}
+	var swept bool
 	var asked int
 	deliver := func(e mockEntry) {
 		if e.payload != "" && (e.ledger > int64(start.Ledger) || e.ledger == int64(start.Ledger) && e.entry >= int64(start.Entry)) {
@@ -178,15 +183,25 @@ func (m *mock) serve(socket net.Conn) {
 			if m.slowView {
 				continue
 			}
-			for i, e := range m.entries {
-				if i == len(m.entries)/2 && !m.dropped.Swap(true) {
-					say(nil, `{"type":"CLOSE_CONSUMER","closeConsumer":{"consumerId":1,"requestId":0}}`)
-					break
-				}
+			half, rest := m.entries[:len(m.entries)/2], m.entries[len(m.entries)/2:]
+			for _, e := range half {
+				deliver(e)
+			}
+			switch n := m.expired.Load(); {
+			case m.dropped.Swap(true):
+			case n > 0:
+				swept, acked, rest = true, mockID{uint64(rest[n-1].ledger), uint64(rest[n-1].entry)}, rest[n:]
+			default:
+				say(nil, `{"type":"CLOSE_CONSUMER","closeConsumer":{"consumerId":1,"requestId":0}}`)
+				rest = nil
+			}
+			for _, e := range rest {
 				deliver(e)
 			}
 		case "ACK":
-			acked = c.Ack.MessageID[0]
+			if !swept {
+				acked = c.Ack.MessageID[0]
+			}
 		case "GET_LAST_MESSAGE_ID":
 			// The last entry is a marker, which an older broker names all the same, and acks itself.
 			last := m.entries[len(m.entries)-1]

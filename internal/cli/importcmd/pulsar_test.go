@@ -44,6 +44,23 @@ func TestAChunkThatTheSourceHasTwiceIsCopiedTwice(t *testing.T) {
 		"--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken))), "orders: 3 entries")
 }
 
+// Pulsar's TTL moves a reader's cursor like any other, though retention keeps the entries.
+func TestEntriesThatATTLTakesFromTheReaderAreCopied(t *testing.T) {
+	for name, expired := range map[string]int64{"some": 2, "all the rest": 4} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var entries []mockEntry
+			for i := range int64(8) {
+				entries = append(entries, mockEntry{i / 4 * 9, i % 4, "", "kept"})
+			}
+			from, to := startMock(t, entries, nil), rig.Start(t)
+			from.expired.Store(expired)
+			importing(t, importer.Incomplete, from.url, to.AdminURL, "--from-service", from.service, "--from-token-file", pki.File(t, []byte(mockToken)))
+			require.Equal(t, 8, statsOf(to, "orders-partition-1").NumberOfEntries)
+		})
+	}
+}
+
 func TestWhatOnlyPulsarSends(t *testing.T) {
 	t.Parallel()
 	to := rig.Start(t)

@@ -13,8 +13,15 @@ import (
 	"github.com/geminga-mq/geminga/internal/wire/pb"
 )
 
-// permits is how many messages a broker may send ahead.
-const permits = 1000
+const (
+	// permits is how many messages a broker may send ahead.
+	permits = 1000
+	// heldEnds is how often Ends leaves the last entry unacked while the broker names a later one.
+	// That may be a marker, which an older broker names too, and the cursor passes only after the ack.
+	heldEnds = 15
+)
+
+var errMoved = cli.WithStatus(cli.Unavailable, errors.New("the broker has moved the reader past entries, as a TTL or a trim does"))
 
 // An Entry is a message, a batch or a chunk, as it was stored.
 type Entry struct {
@@ -27,11 +34,19 @@ type Entry struct {
 }
 
 // A Reader reads a topic through a cursor that ends with it, and moves no other.
+//
+// Pulsar moves that cursor too, when messages expire or a ledger is trimmed, and does not say so.
+// A reader of the stored entries tells that from skipped markers by an entry that it leaves unacked.
 type Reader struct {
-	conn  *conn
-	early []frame // deliveries that came before an answer
-	owed  int64   // permits
-	last  entry.ID
+	conn           *conn
+	compacted      bool
+	early          []frame // deliveries that came before an answer
+	owed           int64   // permits
+	previous, last entry.ID
+	// held is the first entry that Next has returned and that is not acked, or entry.Earliest.
+	held entry.ID
+	// quiet counts the calls of Ends since the last entry.
+	quiet int
 }
 
 // The types of subscription to which a broker sends all in order, and delayed messages at once.
@@ -66,7 +81,7 @@ func Read(ctx context.Context, b Broker, topic string, from entry.ID, compacted 
 		c.close(err)
 		return nil, err
 	}
-	return &Reader{conn: c, owed: permits, last: entry.Earliest}, nil
+	return &Reader{conn: c, compacted: compacted, owed: permits, previous: entry.Earliest, last: entry.Earliest, held: entry.Earliest}, nil
 }
 
 // Only is Next for a new reader that wants no other entry, and is sent none.
@@ -81,7 +96,7 @@ func (r *Reader) Only(patience time.Duration) (Entry, error) {
 // Next returns the next entry, or [ErrQuiet] if none comes in time.
 func (r *Reader) Next(patience time.Duration) (e Entry, err error) {
 	if r.owed >= permits/2 {
-		if err := r.ack(); err != nil {
+		if err := r.ack(r.previous, r.last); err != nil {
 			return e, err
 		}
 		if err := r.conn.write(typeFlow, fields{}.number(1, self).number(2, r.owed), nil); err != nil {
@@ -90,6 +105,7 @@ func (r *Reader) Next(patience time.Duration) (e Entry, err error) {
 		r.owed = 0
 	}
 	var f frame
+	checked := r.compacted || r.held == entry.Earliest || len(r.early) > 0
 	if len(r.early) > 0 {
 		f, r.early = r.early[0], r.early[1:]
 	} else if f, err = r.conn.await(patience, func(f frame) bool { return f.GetMessage() != nil }); err != nil {
@@ -99,24 +115,42 @@ func (r *Reader) Next(patience time.Duration) (e Entry, err error) {
 	if e.Payload, err = wire.Open(e.Data, e.Metadata); err != nil {
 		return e, fmt.Errorf("entry %s: %w", e.ID, err)
 	}
-	r.owed, r.last = r.owed+int64(max(e.Metadata.GetBatchSize(), 1)), e.ID
+	if !checked && e.ID != (entry.ID{Ledger: r.last.Ledger, Entry: r.last.Entry + 1}) {
+		if _, _, err := r.ends(); err != nil {
+			return e, err
+		}
+	}
+	if r.held == entry.Earliest {
+		r.held = e.ID
+	}
+	r.owed += int64(max(e.Metadata.GetBatchSize(), 1))
+	r.previous, r.last, r.quiet = r.last, e.ID, 0
 	return e, nil
 }
 
 // ack moves the reader's own cursor, which a broker may count as a backlog.
-func (r *Reader) ack() error {
-	if r.last == entry.Earliest {
+func (r *Reader) ack(through, held entry.ID) error {
+	if r.held = held; through == entry.Earliest {
 		return nil
 	}
-	return r.conn.write(typeAck, fields{}.number(1, self).flag(2, true).message(3, idFields(r.last)), nil)
+	return r.conn.write(typeAck, fields{}.number(1, self).flag(2, true).message(3, idFields(through)), nil)
 }
 
 // Ends returns the last entry that the broker can deliver now, and the one up to
 // which Next has returned all, or the broker has skipped them.
 func (r *Reader) Ends() (last, passed entry.ID, err error) {
-	if err := r.ack(); err != nil {
+	last, passed, err = r.ends()
+	if r.quiet++; err != nil || r.held == entry.Earliest || len(r.early) > 0 || last.Compare(r.last) > 0 && r.quiet <= heldEnds {
 		return last, passed, err
 	}
+	if err := r.ack(r.last, entry.Earliest); err != nil {
+		return last, passed, err
+	}
+	return r.ends()
+}
+
+// ends also checks that the broker has not moved the cursor, and so vouches for the early deliveries.
+func (r *Reader) ends() (last, passed entry.ID, err error) {
 	f, err := r.conn.ask(typeLastID, fields{}.number(1, self).number(2, r.conn.request()), func(f frame) bool {
 		if f.GetMessage() != nil {
 			r.early = append(r.early, f)
@@ -127,6 +161,9 @@ func (r *Reader) Ends() (last, passed entry.ID, err error) {
 		return last, passed, err
 	}
 	last, passed = idOf(f.GetLastIdResponse().GetLast()), idOf(f.GetLastIdResponse().GetMarkDelete())
+	if !r.compacted && r.held != entry.Earliest && passed.Compare(r.held) >= 0 {
+		return last, passed, errMoved
+	}
 	if len(r.early) > 0 {
 		passed = entry.Earliest
 	}
