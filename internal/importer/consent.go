@@ -62,8 +62,12 @@ func (im *importer) consent(subject string, changes []change, own string) error 
 // consentToNamespace is for one that the target has already.
 func (im *importer) consentToNamespace(ctx context.Context, ns names.Namespace, policies values, theirs, ours namespaceData) (err error) {
 	on, present := onNamespace(ns), values{}
+	var doc policy.Document
+	if err := im.target.Get(ctx, on.path, &doc); err != nil {
+		return err
+	}
 	for row := range policies {
-		if present[row], err = on.get(ctx, im.target, row, ""); err != nil {
+		if present[row], err = on.in(ctx, im.target, doc, row); err != nil {
 			return err
 		}
 	}

@@ -77,6 +77,20 @@ func (h holder) get(ctx context.Context, from side, row *policy.Row, query strin
 	return variants[row.Variant], err
 }
 
+// in is get for a namespace whose document is at hand. That is preferred, since some routes
+// answer with bare text, or with 0 for a policy that is not set.
+func (h holder) in(ctx context.Context, from side, doc policy.Document, row *policy.Row) (json.RawMessage, error) {
+	switch value := doc[row.Field]; {
+	case row.Field == "":
+	case !row.PerCluster && row.Variant == "":
+		return value, nil
+	case unset(value):
+		return nil, nil
+	}
+	// The route picks the variant, or the value of the side's own cluster.
+	return h.get(ctx, from, row, "")
+}
+
 // take adds the source's value, unless that is Pulsar's way to say "not set".
 func (im *importer) take(into values, subject string, row *policy.Row, value json.RawMessage) {
 	if slices.Contains([]string{"", "null", `""`, "[]", "{}", row.Unset}, compact(value)) {
@@ -102,13 +116,9 @@ func (im *importer) namespacePolicies(ctx context.Context, ns names.Namespace, d
 	found, others, on := values{}, maps.Clone(doc), onNamespace(ns)
 	for _, row := range carried {
 		delete(others, row.Field)
-		value := doc[row.Field]
-		// The route picks the variant, or the value of the source's own cluster.
-		if (row.PerCluster || row.Variant != "") && !unset(value) {
-			var err error
-			if value, err = on.get(ctx, im.source, row, ""); err != nil {
-				return nil, err
-			}
+		value, err := on.in(ctx, im.source, doc, row)
+		if err != nil {
+			return nil, err
 		}
 		im.take(found, on.name, row, value)
 	}

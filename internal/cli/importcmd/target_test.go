@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -12,6 +15,7 @@ import (
 
 	"github.com/geminga-mq/geminga/internal/cli"
 	"github.com/geminga-mq/geminga/internal/importer"
+	"github.com/geminga-mq/geminga/test/rig"
 )
 
 func TestPoliciesOverTheTargetsOwnTopicsChangeOnlyIfAsked(t *testing.T) {
@@ -47,6 +51,33 @@ func TestTheTargetsResourceGroupChangesOnlyIfAsked(t *testing.T) {
 	require.Contains(t, string(to.Do("GET", group, nil)), "2222")
 	require.Contains(t, importing(t, cli.OK, from.AdminURL, to.AdminURL, "--override-policies"), "set         resource group slow")
 	require.Contains(t, string(to.Do("GET", group, nil)), "1111")
+}
+
+func TestRoutesThatAnswerWithBareTextOrZeroDoNoHarm(t *testing.T) {
+	from, to := pair(t)
+	likePulsar := func(n *rig.Node) string {
+		node, err := url.Parse(n.AdminURL)
+		require.NoError(t, err)
+		proxy, routes := httputil.NewSingleHostReverseProxy(node), http.NewServeMux()
+		proxy.Transport = rig.HTTP.Transport
+		routes.Handle("/", proxy)
+		for route, text := range map[string]string{"/resourcegroup": "slow", "/maxTopicsPerNamespace": "0"} {
+			routes.HandleFunc("GET "+public+route, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) })
+		}
+		server := httptest.NewServer(routes)
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	from.Do("PUT", "/admin/v2/resourcegroups/slow", map[string]int{"publishRateInMsgs": 1111})
+	from.Do("POST", public+"/resourcegroup", "slow")
+	from.Do("POST", public+"/maxTopicsPerNamespace", 9)
+	from.Do("POST", public+"/maxMessageSize", 500)
+	source, target := likePulsar(from), likePulsar(to)
+	out := importing(t, cli.OK, source, target)
+	for _, change := range []string{`resource_group from none to "slow"`, "max_topics from none to 9", "max_message_size from none to 500"} {
+		require.Contains(t, out, change)
+	}
+	require.NotContains(t, importing(t, cli.OK, source, target), " from ")
 }
 
 func TestATopicMadeBeforehandKeepsItsPolicies(t *testing.T) {
