@@ -131,33 +131,41 @@ func (im *importer) namespacePolicies(ctx context.Context, ns names.Namespace, d
 	return found, nil
 }
 
+// topicPolicies has those that Pulsar keeps for all clusters, under those of the source's own.
 func (im *importer) topicPolicies(ctx context.Context, on holder) (values, error) {
 	found := values{}
+	if err := im.takeTopicPolicies(ctx, found, on, "?isGlobal=true"); err != nil {
+		return nil, err
+	}
+	return found, im.takeTopicPolicies(ctx, found, on, "")
+}
+
+func (im *importer) takeTopicPolicies(ctx context.Context, found values, on holder, query string) error {
 	for _, row := range carried {
 		if row.Topic.Path == "" {
 			continue
 		}
-		value, err := on.get(ctx, im.source, row, "")
+		value, err := on.get(ctx, im.source, row, query)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		im.take(found, on.name, row, value)
 	}
 	for _, route := range uncarried {
 		var value json.RawMessage
-		if err := getIfAny(ctx, im.source, on.path+"/"+route, &value); err != nil && !rest.Refused(err, http.StatusPreconditionFailed) {
-			return nil, err
+		if err := getIfAny(ctx, im.source, on.path+"/"+route+query, &value); err != nil && !rest.Refused(err, http.StatusPreconditionFailed) {
+			return err
 		}
 		if !unset(value) {
 			im.report.omit(on.name, "the policy %q", route)
 		}
 	}
 	var clusters []string
-	err := getIfAny(ctx, im.source, on.path+"/replication", &clusters)
+	err := getIfAny(ctx, im.source, on.path+"/replication"+query, &clusters)
 	if len(clusters) > 1 {
 		im.report.omit(on.name, "replication between %q; set that up after the import", clusters)
 	}
-	return found, err
+	return err
 }
 
 // lift overrides those of a topic's policies that are in the way.

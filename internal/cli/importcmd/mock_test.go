@@ -76,7 +76,11 @@ func startMock(t *testing.T, entries []mockEntry, compacted json.RawMessage) *mo
 	}
 	answer := func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, http.MethodGet, r.Method)
-		switch body, known := routes[r.URL.Path]; {
+		route := r.URL.Path
+		if r.URL.Query().Get("isGlobal") == "true" {
+			route += "?isGlobal=true"
+		}
+		switch body, known := routes[route]; {
 		case r.Header.Get("Authorization") != "Bearer "+mockToken:
 			http.Error(w, "<html>HTTP ERROR 401</html>", http.StatusUnauthorized)
 		case known:
@@ -93,7 +97,9 @@ func startMock(t *testing.T, entries []mockEntry, compacted json.RawMessage) *mo
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/orders") {
 			// Under another name, to which Go would not send the token by itself.
-			http.Redirect(w, r, strings.Replace(owner.URL, "127.0.0.1", "localhost", 1)+r.URL.Path+"?authoritative=false", http.StatusTemporaryRedirect)
+			query := r.URL.Query()
+			query.Set("authoritative", "false")
+			http.Redirect(w, r, strings.Replace(owner.URL, "127.0.0.1", "localhost", 1)+r.URL.EscapedPath()+"?"+query.Encode(), http.StatusTemporaryRedirect)
 			return
 		}
 		answer(w, r)

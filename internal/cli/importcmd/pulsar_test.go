@@ -104,6 +104,8 @@ func TestWhatOnlyPulsarSends(t *testing.T) {
 	require.Equal(t, own, rig.Get[[]string](to.Clients, public+"/replication"))
 	require.Equal(t, map[string][]string{"adminRoles": {"ops"}, "allowedClusters": own}, rig.Get[map[string][]string](to.Clients, "/admin/v2/tenants/public"))
 	require.Empty(t, to.Do("GET", topics+"orders/replication", nil))
+	require.Equal(t, 3, rig.Get[int](to.Clients, topics+"orders/maxProducers"))
+	require.Equal(t, 5, rig.Get[int](to.Clients, topics+"orders/maxConsumers"))
 	require.Contains(t, string(to.Do("GET", public+"/dispatchRate", nil)), "5000")
 	require.Contains(t, string(to.Do("GET", public+"/backlogQuotaMap", nil)), "1048576")
 	require.Equal(t, map[string]string{"cost": "42"}, rig.Get[map[string]string](to.Clients, public+"/properties"))
