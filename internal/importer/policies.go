@@ -32,6 +32,9 @@ var carried = []*policy.Row{
 // uncarried are the routes of a topic's other policies.
 var uncarried = []string{"offloadPolicies", "persistence", "replicatorDispatchRate", "entryFilters", "shadowTopics"}
 
+// notPolicies are the keys of a namespace's document that are read elsewhere, or ask for nothing.
+var notPolicies = []string{"auth_policies", "replication_clusters", "allowed_clusters", "clusterThatCanDeleteNamespace", "bundles", "properties"}
+
 var (
 	noQuota   = policy.Encode(policy.Quota{Size: -1, Age: -1, Overflow: policy.HoldProducers})
 	noOutflow = policy.Encode(policy.Outflow{Messages: -1, Bytes: -1, Period: 1})
@@ -122,8 +125,12 @@ func (im *importer) namespacePolicies(ctx context.Context, ns names.Namespace, d
 		}
 		im.take(found, on.name, row, value)
 	}
+	// Pulsar writes a dispatch rate under its old name too.
+	if compact(others["clusterDispatchRate"]) == compact(doc[policy.DispatchRate.Field]) {
+		delete(others, "clusterDispatchRate")
+	}
 	for _, key := range slices.Sorted(maps.Keys(others)) {
-		if !slices.Contains([]string{"auth_policies", "replication_clusters", "allowed_clusters", "bundles", "properties"}, key) && !unset(others[key]) {
+		if !slices.Contains(notPolicies, key) && !unset(others[key]) {
 			// The value is not shown: an offload policy has credentials.
 			im.report.omit(on.name, "the policy %.80q", key)
 		}
