@@ -45,8 +45,11 @@ func (p *partition) copyEntries(ctx context.Context, to link.Broker, numbers ver
 		return b, err
 	}
 	t := transfer{partition: p, numbers: numbers, local: len(clusters) < 2}
-	if t.from, err = p.source.broker(ctx, p.name); err != nil {
-		return b, err
+	// A Pulsar that creates no topics by itself has no broker for a partition that was never used.
+	if p.theirs.entries > 0 || p.theirs.compacted {
+		if t.from, err = p.source.broker(ctx, p.name); err != nil {
+			return b, err
+		}
 	}
 	// Only once this is the sole producer is it settled what an import that was killed has stored.
 	if t.producer, err = link.Produce(ctx, to, p.name.String()); err != nil {

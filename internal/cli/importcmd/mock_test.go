@@ -58,6 +58,8 @@ type mock struct {
 	url, service string
 	entries      []mockEntry
 	dropped      atomic.Bool
+	// proxied says that a topic was looked up by the binary protocol.
+	proxied atomic.Bool
 	// expired, unless it is 0, is how many entries the dropped reader loses to a TTL instead.
 	expired atomic.Int64
 	// slowView makes the entries a compacted view, which comes only after the reader has asked why it does not.
@@ -107,6 +109,7 @@ func startMock(t *testing.T, entries []mockEntry, compacted json.RawMessage) *mo
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	m := &mock{t: t, url: front.URL, service: "pulsar://" + listener.Addr().String(), entries: entries, slowView: compacted != nil}
+	routes["/lookup/v2/topic/persistent/public/default/orders-partition-1"] = fmt.Appendf(nil, `{"brokerUrl":%q,"nativeUrl":%[1]q}`, m.service)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
@@ -178,10 +181,11 @@ func (m *mock) serve(socket net.Conn) {
 			say(nil, `{"type":"AUTH_CHALLENGE","authChallenge":{"challenge":{"authMethodName":"token"}}}`)
 		case "PONG", "AUTH_RESPONSE":
 		case "LOOKUP":
+			m.proxied.Store(true)
 			say(nil, `{"type":"LOOKUP_RESPONSE","lookupTopicResponse":{"requestId":1,"response":%q,"authoritative":true,"proxyThroughServiceUrl":true,"brokerServiceUrl":"pulsar://%s"}}`,
 				map[bool]string{false: "Redirect", true: "Connect"}[c.LookupTopic.Authoritative], mockOwner)
 		case "SUBSCRIBE":
-			assert.Equal(m.t, []any{mockOwner, new(false), new(false)}, []any{behind, c.Subscribe.Durable, c.Subscribe.ForceTopicCreation})
+			assert.Equal(m.t, []any{m.proxied.Load(), new(false), new(false)}, []any{behind == mockOwner, c.Subscribe.Durable, c.Subscribe.ForceTopicCreation})
 			start = c.Subscribe.StartMessageID
 			say(nil, `{"type":"SUCCESS","success":{"requestId":1}}`)
 			say(nil, `{"type":"ACTIVE_CONSUMER_CHANGE","activeConsumerChange":{"consumerId":1,"isActive":true}}`)

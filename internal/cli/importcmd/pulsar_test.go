@@ -61,6 +61,13 @@ func TestEntriesThatATTLTakesFromTheReaderAreCopied(t *testing.T) {
 	}
 }
 
+// Pulsar answers its lookup with 404, unless it may create topics.
+func TestAPartitionThatWasNeverUsedIsNotLookedUp(t *testing.T) {
+	t.Parallel()
+	from, to := startMock(t, []mockEntry{{9, 2, "", "a"}, {9, 3, "", "b"}}, nil), rig.Start(t)
+	require.Contains(t, importing(t, importer.Incomplete, from.url, to.AdminURL, "--from-token-file", pki.File(t, []byte(mockToken))), "orders: 2 entries")
+}
+
 func TestWhatOnlyPulsarSends(t *testing.T) {
 	t.Parallel()
 	to := rig.Start(t)
