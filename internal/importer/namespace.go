@@ -231,5 +231,5 @@ func (im *importer) listTopics(ctx context.Context, ns names.Namespace, grants m
 // brokersOwn reports whether Pulsar keeps a topic for its policies or its transactions.
 func brokersOwn(t names.Topic) bool {
 	whole, _ := t.Parent()
-	return t.System() || strings.HasPrefix(t.Local, "__transaction_") || strings.HasSuffix(whole.Local, "__transaction_pending_ack")
+	return t.System() || strings.HasPrefix(t.Local, "__transaction_buffer_snapshot") || strings.HasSuffix(whole.Local, "__transaction_pending_ack")
 }

@@ -55,7 +55,11 @@ func (p *partition) survey(ctx context.Context) (err error) {
 		return err
 	}
 	listed := slices.Sorted(maps.Keys(stats.Subscriptions))
-	p.theirs.decodeCursors(listed)
+	durable := func(name string) bool {
+		return stats.Subscriptions[name].IsDurable == nil || *stats.Subscriptions[name].IsDurable
+	}
+	// The name of a reader's cursor is not encoded.
+	p.theirs.decodeCursors(slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return !durable(name) }))
 	whole, _ := p.name.Parent()
 	for _, name := range listed {
 		sub := stats.Subscriptions[name]
@@ -63,7 +67,7 @@ func (p *partition) survey(ctx context.Context) (err error) {
 			p.report.omit(whole.String(), "the subscription of keyed actor %s", actor)
 			continue
 		}
-		if sub.IsDurable != nil && !*sub.IsDurable || name == "__compaction" || !p.report.accept(whole.String(), names.CheckSubscription(name)) {
+		if !durable(name) || name == "__compaction" || !p.report.accept(whole.String(), names.CheckSubscription(name)) {
 			continue
 		}
 		if sub.IsReplicated {

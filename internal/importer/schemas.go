@@ -3,9 +3,12 @@ package importer
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/geminga-mq/geminga/internal/names"
 	"github.com/geminga-mq/geminga/internal/schema"
@@ -23,13 +26,30 @@ type versions map[schema.Number]schema.Number
 
 func schemasPath(t names.Topic) string { return pathUnder("/admin/v2/schemas", t) }
 
+// sourceSchemasPath escapes a name twice for a Pulsar, whose routes of schemas alone decode it twice.
+func (im *importer) sourceSchemasPath(ctx context.Context, t names.Topic) (string, error) {
+	if !strings.ContainsAny(t.Local, "+%") {
+		return schemasPath(t), nil
+	}
+	var node json.RawMessage
+	err := getIfAny(ctx, im.source, "/api/v1/whoami", &node)
+	if node == nil {
+		t.Local = url.QueryEscape(t.Local)
+	}
+	return schemasPath(t), err
+}
+
 // readSchemas returns a topic's history, the oldest first. It fails if the target would
 // refuse a version, since the messages of that one could never be decoded.
 func (im *importer) readSchemas(ctx context.Context, t names.Topic) ([]schemaData, error) {
 	var all struct {
 		History []schemaData `json:"getSchemaResponses"`
 	}
-	if err := getIfAny(ctx, im.source, schemasPath(t)+"/schemas", &all); err != nil {
+	path, err := im.sourceSchemasPath(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if err := getIfAny(ctx, im.source, path+"/schemas", &all); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(all.History, func(a, b schemaData) int { return cmp.Compare(a.Version, b.Version) })

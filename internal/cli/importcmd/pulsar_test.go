@@ -116,7 +116,8 @@ func TestWhatOnlyPulsarSends(t *testing.T) {
 	require.Contains(t, string(to.Do("GET", public+"/dispatchRate", nil)), "5000")
 	require.Contains(t, string(to.Do("GET", public+"/backlogQuotaMap", nil)), "1048576")
 	require.Equal(t, map[string]string{"cost": "42"}, rig.Get[map[string]string](to.Clients, public+"/properties"))
-	require.Len(t, rig.Get[[]string](to.Clients, topics[:len(topics)-1]), 2)
+	require.Len(t, rig.Get[[]string](to.Clients, topics[:len(topics)-1]), 3)
+	require.Contains(t, string(to.Do("GET", "/admin/v2/schemas/public/default/__transaction_c%2B%2B/schema", nil)), "INT64")
 	require.Equal(t, []string{"eu/bill ing"}, rig.Get[[]string](to.Clients, topics+"orders-partition-1/subscriptions"))
 	require.Equal(t, 6, statsOf(to, "orders-partition-1").NumberOfEntries)
 

@@ -67,6 +67,15 @@ func TestASourceMayChangeItsAddress(t *testing.T) {
 	require.Equal(t, "7", backlog(t, to, "orders", "s"))
 }
 
+func TestANodeIsAskedForSchemasByThePlainName(t *testing.T) {
+	from, to := pair(t)
+	const route = "/admin/v2/schemas/public/default/c%2B%2B/schema"
+	from.Do("PUT", topics+"c%2B%2B", nil)
+	from.Do("POST", route, map[string]string{"type": "INT64"})
+	importing(t, cli.OK, from.AdminURL, to.AdminURL)
+	require.Contains(t, string(to.Do("GET", route, nil)), "INT64")
+}
+
 func TestTheSourceMustLetAReaderIn(t *testing.T) {
 	from, to := pair(t)
 	const advice = "at the source, this topic's subscription-types-enabled must have Exclusive or Failover"
