@@ -13,7 +13,8 @@ import (
 // generously, and so takes "a+b" for "a b" whoever asks. Here a path means what
 // HTTP says, unless the User-Agent is one of these.
 const (
-	// javaAgent is a prefix. It writes a space as "+", and "+" as "%2B".
+	// javaAgent is a prefix. It writes a space as "+", and "+" as "%2B". It escapes a
+	// topic's subscription twice.
 	javaAgent = "Pulsar-Java-"
 	// goAdminAgent is the Go admin client. It escapes a subscription twice.
 	goAdminAgent = "None"
@@ -51,6 +52,9 @@ func (s *server) oldRoutes(next http.Handler) http.Handler {
 func subscriptionName(r *http.Request) string {
 	name := r.PathValue("subscription")
 	if plain, err := url.PathUnescape(name); err == nil && r.UserAgent() == goAdminAgent {
+		return plain
+	}
+	if plain, err := url.QueryUnescape(name); err == nil && strings.HasPrefix(r.UserAgent(), javaAgent) && strings.Contains(r.Pattern, "{topic}/subscription/") {
 		return plain
 	}
 	return name

@@ -42,9 +42,39 @@ func TestJavaClientsWriteASpaceAsPlus(t *testing.T) {
 	node, _ := start(t)
 	java := http.Header{"User-Agent": {"Pulsar-Java-v4.0.0"}}
 	for _, name := range oddNames {
-		path := topics + "/" + url.QueryEscape(name) + "/subscription/" + url.QueryEscape(name+"/s")
+		path := topics + "/" + url.QueryEscape(name) + "/subscription/" + url.QueryEscape(url.QueryEscape(name+"/s"))
 		status, answer := call(t, http.MethodPut, node.AdminURL+path, "", java)
 		require.Equal(t, http.StatusNoContent, status, "%s", answer)
 		require.Equal(t, []string{name + "/s"}, rig.Get[[]string](node.Clients, topics+"/"+url.PathEscape(name)+"/subscriptions"))
 	}
+}
+
+// The Java client would look for a way to read the body, and never finish the call.
+func TestAChangedSettingIsAnsweredWithNoContentType(t *testing.T) {
+	node, _ := start(t)
+	answer := exchange(t, http.MethodPost, node.AdminURL+"/admin/v2/brokers/configuration/allowAutoTopicCreation/false")
+	require.Empty(t, answer.Values("Content-Type"))
+}
+
+func TestAnEntrysHeadersAreThoseThatTheJavaClientReads(t *testing.T) {
+	node, _ := start(t)
+	sent := func(opts pulsar.ProducerOptions, m *pulsar.ProducerMessage) http.Header {
+		must(node.Producer(opts).Send(t.Context(), m))(t)
+		return exchange(t, http.MethodGet, node.AdminURL+topics+"/"+opts.Topic+"/examinemessage")
+	}
+	ordered := sent(pulsar.ProducerOptions{Topic: "ordered", DisableBatching: true}, &pulsar.ProducerMessage{Payload: []byte("v"), OrderingKey: "k"})
+	require.Equal(t, "aw==", ordered.Get("X-Pulsar-Base64-ordering-key"))
+	require.Empty(t, ordered.Values("X-Pulsar-null-value"))
+	typed := sent(pulsar.ProducerOptions{Topic: "typed", Schema: pulsar.NewStringSchema(nil)}, &pulsar.ProducerMessage{Value: "v"})
+	require.Equal(t, "AAAAAAAAAAA=", typed.Get("X-Pulsar-Base64-schema-version-b64encoded"))
+}
+
+// exchange returns the headers of a call that must succeed.
+func exchange(t *testing.T, method, url string) http.Header {
+	t.Helper()
+	transport := &http.Transport{DisableKeepAlives: true}
+	answer := must(transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), method, url, nil))(t)))(t)
+	require.NoError(t, answer.Body.Close())
+	require.Equal(t, http.StatusOK, answer.StatusCode)
+	return answer.Header
 }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -52,35 +53,35 @@ func (s *server) entryAt(r *http.Request, name names.Topic, id entry.ID) (any, e
 
 func (a *entryAnswer) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	m := &a.metadata
-	set := func(name, value string) { w.Header()["X-Pulsar-"+name] = []string{value} }
-	set("Message-ID", a.id.String())
-	set("publish-time", timestamp(time.UnixMilli(m.PublishTime)))
-	set("producer-name", headerText(m.ProducerName))
-	set("sequence-id", strconv.FormatInt(m.Sequence, 10))
+	set := func(present bool, name, value string) {
+		if present {
+			w.Header()["X-Pulsar-"+name] = []string{value}
+		}
+	}
+	set(true, "Message-ID", a.id.String())
+	set(true, "publish-time", timestamp(time.UnixMilli(m.PublishTime)))
+	set(true, "producer-name", headerText(m.ProducerName))
+	set(true, "sequence-id", strconv.FormatInt(m.Sequence, 10))
+	set(m.HighestSequence != 0, "highest-sequence-id", strconv.FormatInt(m.HighestSequence, 10))
+	set(m.EventTime != 0, "event-time", timestamp(time.UnixMilli(m.EventTime)))
+	set(m.DeliverAt != 0, "deliver-at-time", timestamp(time.UnixMilli(m.DeliverAt)))
+	set(m.BatchSize != nil, "num-batch-message", strconv.Itoa(int(m.GetBatchSize())))
+	set(m.ChunkCount > 1, "uuid", headerText(m.ChunkedMessage))
+	set(m.ChunkCount > 1, "num-chunks-from-msg", strconv.Itoa(int(m.ChunkCount)))
+	set(m.ChunkCount > 1, "chunk-id", strconv.Itoa(int(m.ChunkIndex)))
+	set(len(m.EncryptionKeys) > 0, "Is-Encrypted", "true")
+	set(m.NullValue, "null-value", "true")
+	set(m.PartitionKey != nil, "partition-key", headerText(m.PartitionKey))
+	set(m.PartitionKeyIsBase64, "partition-key-b64-encoded", "true")
+	set(m.OrderingKey != nil, "Base64-ordering-key", base64.StdEncoding.EncodeToString(m.OrderingKey))
+	set(len(m.SchemaVersion) > 0, "Base64-schema-version-b64encoded", base64.StdEncoding.EncodeToString(m.SchemaVersion))
+	set(len(m.ReplicatedFrom) > 0, "replicated-from", headerText(m.ReplicatedFrom))
+	set(len(m.Properties) > 0, "PROPERTY", propertiesHeader(m.Properties))
+	// By these the Java client leaves an entry out of a peek.
+	set(a.hidden == topics.Aborted, "txn-aborted", "true")
+	set(a.hidden == topics.Undecided, "txn-uncommitted", "true")
 	if a.hidden != "" {
 		w.Header().Set("X-Geminga-Transaction", string(a.hidden))
-	}
-	if m.EventTime != 0 {
-		set("event-time", timestamp(time.UnixMilli(m.EventTime)))
-	}
-	if m.DeliverAt != 0 {
-		set("deliver-at-time", timestamp(time.UnixMilli(m.DeliverAt)))
-	}
-	if m.BatchSize != nil {
-		set("num-batch-message", strconv.Itoa(int(*m.BatchSize)))
-	}
-	if m.ChunkCount > 1 {
-		set("num-chunks-from-msg", strconv.Itoa(int(m.ChunkCount)))
-		set("chunk-id", strconv.Itoa(int(m.ChunkIndex)))
-	}
-	if len(m.EncryptionKeys) > 0 {
-		set("Is-Encrypted", "true")
-	}
-	if m.PartitionKey != nil {
-		set("partition-key", headerText(m.PartitionKey))
-	}
-	if len(m.Properties) > 0 {
-		set("PROPERTY", propertiesHeader(m.Properties))
 	}
 	writeBody(w, http.StatusOK, "application/octet-stream", a.payload)
 }

@@ -62,14 +62,20 @@ func writeBody(w http.ResponseWriter, status int, contentType string, body []byt
 	_, _ = w.Write(body) // A client that has left needs no answer.
 }
 
-// readJSON leaves each of into as it is if the body is empty or null.
-func readJSON(r *http.Request, into ...any) error {
+// readBody returns it without white space around, and nil only with an error.
+func readBody(r *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		return fault.New(fault.Invalid, "read the request's body: %v; send at most %d bytes", err, maxBody)
+		return nil, fault.New(fault.Invalid, "read the request's body: %v; send at most %d bytes", err, maxBody)
 	}
-	if len(bytes.TrimSpace(body)) == 0 {
-		return nil
+	return append([]byte{}, bytes.TrimSpace(body)...), nil
+}
+
+// readJSON leaves each of into as it is if the body is empty or null.
+func readJSON(r *http.Request, into ...any) error {
+	body, err := readBody(r)
+	if len(body) == 0 {
+		return err
 	}
 	for _, value := range into {
 		if err := json.Unmarshal(body, value); err != nil {

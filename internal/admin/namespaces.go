@@ -122,6 +122,8 @@ func (s *server) createNamespace(r *http.Request, name names.Namespace) (any, er
 	return nil, s.Broker.Change(r.Context(), create)
 }
 
+const replicatorSchemas = "is_allow_auto_update_schema_with_replicator"
+
 // refuseOtherPolicies keeps a caller from believing that a policy holds which
 // nothing enforces. Admin clients send every policy, the unset ones too.
 func refuseOtherPolicies(doc policy.Document) error {
@@ -132,8 +134,13 @@ func refuseOtherPolicies(doc policy.Document) error {
 	if auth, ok := all["auth_policies"].(map[string]any); ok {
 		delete(auth, "namespace_auth")
 	}
+	// The Java client works the first out from the replication clusters.
+	for _, known := range []string{"clusterThatCanDeleteNamespace", "bundles", "replication_clusters"} {
+		delete(all, known)
+	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if key != "bundles" && key != "replication_clusters" && !unset(all[key]) {
+		// A replicator may always add a schema, so for that policy it is false that says something.
+		if key == replicatorSchemas && all[key] == false || key != replicatorSchemas && !unset(all[key]) {
 			return fault.New(fault.Unsupported, "policy %.80q is not supported by this version; leave it out", key)
 		}
 	}

@@ -69,9 +69,14 @@ func (s *server) getPolicy(r *http.Request, on catalog.Holder, row *policy.Row) 
 		return nil, err
 	case everywhere:
 		return applied.Over(policy.Replication.With(s.Broker.Defaults, []string{s.Broker.Cluster})).Applied(row), nil
+	case own.JSON(row) != nil && bare(row):
+		var name plainText
+		return &name, json.Unmarshal(own.JSON(row), &name)
 	case own.JSON(row) != nil:
 		return own.JSON(row), nil
-	case row.Unset != "" && on.Scope() == policy.OnNamespace:
+	case row == policy.MaxTopics.Row: // The Java client needs a number.
+		return 0, nil
+	case row.Unset != "" && (on.Scope() == policy.OnNamespace || row == policy.SchemaValidation.Row):
 		return json.RawMessage(row.Unset), nil
 	}
 	return nil, nil
@@ -92,14 +97,23 @@ func (s *server) getQuotas(r *http.Request, on catalog.Holder, _ *policy.Row) (a
 }
 
 func (s *server) setPolicy(r *http.Request, on catalog.Holder, row *policy.Row) (any, error) {
-	// A topic's TTL comes in the query.
-	body := json.RawMessage(r.URL.Query().Get(row.Route(on.Scope()).Path))
-	if len(body) == 0 {
-		if err := readJSON(r, &body); err != nil {
-			return nil, err
-		}
+	body, err := readBody(r)
+	switch query := r.URL.Query().Get(row.Route(on.Scope()).Path); {
+	case err != nil:
+		return nil, err
+	case query != "": // A topic's TTL comes there.
+		body = []byte(query)
+	case len(body) == 0 && row.NoEffect: // That is how the Java client removes one of these.
+		body = nil
+	case len(body) > 0 && body[0] != '"' && bare(row):
+		body = policy.Encode(string(body))
 	}
-	return nil, s.changePolicy(r, on, row, append([]byte{}, body...))
+	return nil, s.changePolicy(r, on, row, body)
+}
+
+// bare reports whether Pulsar and its Java client write the policy, a name, with no quotes.
+func bare(row *policy.Row) bool {
+	return row == policy.ResourceGroup.Row || row.Name == "anti_affinity_group"
 }
 
 // changePolicy removes the policy if body is nil.

@@ -47,10 +47,10 @@ func (s *server) properties(_ *http.Request, on catalog.Holder) (any, error) {
 func (s *server) property(r *http.Request, on catalog.Holder) (any, error) {
 	properties, err := s.Broker.Catalog.View().Properties(on)
 	value, ok := properties[r.PathValue("key")]
-	if err == nil && !ok {
-		return nil, fault.New(fault.NotFound, "namespace %s has no property %.80q", on.Topic.Namespace, r.PathValue("key"))
+	if !ok {
+		return nil, err
 	}
-	return plainText(value), err
+	return plainText(value), nil
 }
 
 func (s *server) putProperties(r *http.Request, on catalog.Holder) (any, error) {

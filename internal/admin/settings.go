@@ -45,5 +45,6 @@ func (s *server) changeSetting(r *http.Request) (any, error) {
 			s.Log.Warn("a dynamic setting has no effect", "setting", name, "value", texts[name], "cause", cause)
 		}
 	}
-	return plainText(""), nil
+	// With a content type, the Java client would wait for ever.
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }), nil
 }

@@ -2,6 +2,8 @@ package admin
 
 import (
 	"cmp"
+	"regexp"
+	"strings"
 
 	"github.com/geminga-mq/geminga/dispatchers"
 	"github.com/geminga-mq/geminga/internal/millis"
@@ -52,12 +54,24 @@ type clientStats struct {
 	Metadata map[string]string `json:"metadata"`
 }
 
+func (c clientStats) host() string { return c.Address[:strings.LastIndex(c.Address, ":")+1] }
+
 type publisherStats struct {
 	ID     uint64        `json:"producerId"`
 	Name   string        `json:"producerName"`
 	Access topics.Access `json:"accessMode"`
 	clientStats
 	inflow
+}
+
+// givenName matches the end of a name that a node has made up, and so anew for each partition.
+var givenName = regexp.MustCompile(`-\d{6,}-\d+$`)
+
+func (p publisherStats) identity() string { return p.host() + givenName.ReplaceAllString(p.Name, "") }
+
+func (p publisherStats) plus(o publisherStats) publisherStats {
+	p.add(o.inflow)
+	return p
 }
 
 type consumerStats struct {
@@ -69,6 +83,35 @@ type consumerStats struct {
 	clientStats
 	outflow
 	activity
+}
+
+func (c consumerStats) identity() string { return c.host() + c.Name }
+
+func (c consumerStats) plus(o consumerStats) consumerStats {
+	c.Permits, c.Unacked, c.RedeliveryRate, c.Blocked = c.Permits+o.Permits, c.Unacked+o.Unacked, c.RedeliveryRate+o.RedeliveryRate, c.Blocked || o.Blocked
+	c.outflow.add(o.outflow)
+	c.activity.add(o.activity)
+	return c
+}
+
+// merge adds a partition's clients to those of the others. A client of a partitioned
+// topic is on each partition, and counts once.
+func merge[C interface {
+	identity() string
+	plus(C) C
+}](all, partition []C) []C {
+	places := map[string][]int{}
+	for i, c := range all {
+		places[c.identity()] = append(places[c.identity()], i)
+	}
+	for _, c := range partition {
+		if free := places[c.identity()]; len(free) > 0 {
+			all[free[0]], places[c.identity()] = all[free[0]].plus(c), free[1:]
+		} else {
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 type subscriptionStats struct {
@@ -107,7 +150,7 @@ func (s *subscriptionStats) add(o *subscriptionStats) {
 	s.Unacked += o.Unacked
 	s.Blocked = s.Blocked || o.Blocked
 	s.RedeliveryRate += o.RedeliveryRate
-	s.Consumers = append(s.Consumers, o.Consumers...)
+	s.Consumers = merge(s.Consumers, o.Consumers)
 	s.outflow.add(o.outflow)
 	s.activity.add(o.activity)
 }
@@ -126,7 +169,7 @@ type topicStats struct {
 	Epoch             *topics.Epoch                 `json:"topicEpoch,omitempty"`
 	Owner             string                        `json:"ownerBroker,omitempty"`
 	Created           int64                         `json:"topicCreationTimeStamp"`
-	LastPublish       int64                         `json:"lastPublishTimestamp"`
+	LastPublish       int64                         `json:"lastPublishTimeStamp"`
 	outflow
 }
 
@@ -142,7 +185,7 @@ func (t *topicStats) add(o *topicStats) {
 	t.OffloadedSize += o.OffloadedSize
 	t.BacklogSize += o.BacklogSize
 	t.Oldest = millis.Earlier(t.Oldest, o.Oldest)
-	t.Publishers = append(t.Publishers, o.Publishers...)
+	t.Publishers = merge(t.Publishers, o.Publishers)
 	t.WaitingPublishers += o.WaitingPublishers
 	t.Deduplication, t.Created, t.LastPublish = o.Deduplication, cmp.Or(t.Created, o.Created), max(t.LastPublish, o.LastPublish)
 	for name, sub := range o.Subscriptions {

@@ -91,10 +91,16 @@ func TestPartitionedStatsAddUp(t *testing.T) {
 	require.Len(t, stats.Partitions, 3)
 	require.EqualValues(t, 3, stats.Subscriptions["billing"].MsgBacklog)
 	require.Equal(t, "Shared", stats.Subscriptions["billing"].SubType)
-	var size int64
+	require.Len(t, stats.Publishers, 1)
+	require.Len(t, stats.Subscriptions["billing"].Consumers, 1)
+	var (
+		size    int64
+		unacked int
+	)
 	for _, partition := range stats.Partitions {
-		size += partition.StorageSize
+		size, unacked = size+partition.StorageSize, unacked+partition.Subscriptions["billing"].Consumers[0].UnAckedMessages
 	}
+	require.Equal(t, unacked, stats.Subscriptions["billing"].Consumers[0].UnAckedMessages)
 	require.Equal(t, size, stats.StorageSize)
 	require.Empty(t, must(admin.Topics().GetPartitionedStats(orders, false))(t).Partitions)
 }

@@ -80,7 +80,10 @@ func TestAnExaminedEntrySaysThatItsTransactionHasNotCommitted(t *testing.T) {
 		require.NoError(t, err)
 		defer answer.Body.Close()
 		require.Equal(t, http.StatusOK, answer.StatusCode)
-		return answer.Header.Get("X-Geminga-Transaction")
+		state := answer.Header.Get("X-Geminga-Transaction")
+		require.Equal(t, state == "aborted", answer.Header.Get("X-Pulsar-txn-aborted") == "true")
+		require.Equal(t, state == "undecided", answer.Header.Get("X-Pulsar-txn-uncommitted") == "true")
+		return state
 	}
 	for _, want := range []string{"aborted", ""} {
 		x := c.begin()

@@ -30,8 +30,11 @@ func printJSON(c *call, answer rest.Answer) error {
 	return err
 }
 
-// printBare is printJSON, but leaves the quotes off a string, as pulsar-admin does.
+// printBare is printJSON, but prints text and strings with no quotes, as pulsar-admin does.
 func printBare(c *call, answer rest.Answer) error {
+	if answer.Header.Get("Content-Type") == "text/plain" {
+		return printText(c, answer)
+	}
 	var word *string
 	if json.Unmarshal(answer.Body, &word) == nil && word != nil {
 		return c.lines(*word)

@@ -8,10 +8,10 @@ func namespaceProperties() []verb {
 	ns := one(namespaceArg)
 	return []verb{
 		{name: "get-properties", short: "Show a namespace's properties", args: ns, route: "GET /properties"},
-		{name: "get-property", short: "Show one of a namespace's properties", args: ns, flags: []flag{keyFlag}, route: "GET /property/{key}", print: printText},
+		{name: "get-property", short: "Show one of a namespace's properties", args: ns, flags: []flag{keyFlag}, route: "GET /property/{key}", print: printBare},
 		{
-			name: "set-properties", short: "Add or change a namespace's properties", example: "shop/orders --properties owner=billing -p tier=gold", args: ns,
-			flags: []flag{{names: "properties -p", kind: pairs, required: true, field: ".", usage: "a property; may be repeated"}}, route: "PUT /properties",
+			name: "set-properties", short: "Add or change a namespace's properties", example: "shop/orders --properties owner=billing,tier=gold", args: ns,
+			flags: []flag{{names: "properties -p", kind: pairs, required: true, field: ".", usage: "the properties"}}, route: "PUT /properties",
 		},
 		{
 			name: "set-property", short: "Add or change one of a namespace's properties", args: ns,
@@ -32,7 +32,7 @@ func topicProperties() []verb {
 		{name: "get-properties", short: "Show a topic's properties", args: topic, route: "GET /properties"},
 		{
 			name: "update-properties", short: "Add or change a topic's properties", example: "orders --property owner=billing", args: topic,
-			flags: []flag{{names: "property -p", kind: pairs, required: true, field: ".", usage: "a property; may be repeated"}}, route: "PUT /properties",
+			flags: []flag{{names: "property -p", kind: pairs, required: true, field: ".", usage: "the properties"}}, route: "PUT /properties",
 		},
 		{name: "remove-properties", short: "Remove one of a topic's properties", args: topic, flags: []flag{key}, route: "DELETE /properties"},
 		{
@@ -43,7 +43,7 @@ func topicProperties() []verb {
 			name: "update-subscription-properties", short: "Replace a subscription's properties", args: topic,
 			flags: []flag{
 				subscriptionFlag,
-				{names: "property -p", kind: pairs, usage: "a property; may be repeated"},
+				{names: "property -p", kind: pairs, usage: "the properties"},
 				{names: "clear -c", kind: toggle, usage: "remove them all"},
 			},
 			run: func(c *call) error {

@@ -29,11 +29,11 @@ func topics() noun {
 		{name: "list-partitioned-topics", short: "List a namespace's partitioned topics", args: ns, flags: []flag{systemFlag}, run: listTopics("/partitioned")},
 		{
 			name: "create", short: "Create a topic with no partitions", args: topic, route: "PUT",
-			flags: []flag{{names: "metadata -m", kind: pairs, field: ".", usage: "a property; may be repeated"}},
+			flags: []flag{{names: "metadata -m", kind: pairs, field: ".", usage: "its properties"}},
 		},
 		{
 			name: "create-partitioned-topic", short: "Create a partitioned topic", example: "orders --partitions 4", args: topic, route: "PUT /partitions",
-			flags: []flag{partitions, {names: "metadata -m", kind: pairs, field: "properties", usage: "a property; may be repeated"}},
+			flags: []flag{partitions, {names: "metadata -m", kind: pairs, field: "properties", usage: "its properties"}},
 		},
 		{
 			name: "update-partitioned-topic", short: "Add partitions to a topic", args: topic, route: "POST /partitions",

@@ -53,13 +53,20 @@ func oneOf(allowed ...string) kind {
 	}}
 }
 
-// parsePairs takes one pair. As in pulsar-admin, a comma is a part of the value.
+// parsePairs takes a comma for a part of a value unless a key follows it.
 func parsePairs(s string) (any, error) {
-	key, value, isPair := strings.Cut(s, "=")
-	if !isPair || key == "" {
-		return nil, errors.New("want KEY=VALUE")
+	all, last := map[string]string{}, ""
+	for part := range strings.SplitSeq(s, ",") {
+		switch key, value, isPair := strings.Cut(part, "="); {
+		case isPair && key != "":
+			all[key], last = value, key
+		case last != "":
+			all[last] += "," + part
+		default:
+			return nil, errors.New("want KEY=VALUE")
+		}
 	}
-	return map[string]string{key: value}, nil
+	return all, nil
 }
 
 var (
