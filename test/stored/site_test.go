@@ -2,6 +2,7 @@ package stored
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -47,8 +48,20 @@ func (s site) delete(path string)         { s.T.Helper(); s.Do(http.MethodDelete
 func (s site) remember(paths ...string) {
 	s.T.Helper()
 	for _, path := range paths {
-		s.notes.Answers[path] = s.Do(http.MethodGet, path, nil)
+		s.notes.Answers[path] = s.answer(path)
 	}
+}
+
+// answer gets a route as JSON. A name that comes bare is given its quotes.
+func (s site) answer(path string) json.RawMessage {
+	s.T.Helper()
+	answer := s.Do(http.MethodGet, path, nil)
+	if json.Valid(answer) {
+		return answer
+	}
+	quoted, err := json.Marshal(string(answer))
+	require.NoError(s.T, err)
+	return quoted
 }
 
 func (s site) patience() context.Context {

@@ -41,9 +41,9 @@ func checkAll(t *testing.T, clients rig.Clients, dir string) {
 	s := site{clients, dir, readNotes(t, dir)}
 	require.NotEmpty(t, s.notes.Answers)
 	for path, then := range s.notes.Answers {
-		var was any
+		var was, now any
 		require.NoError(t, json.Unmarshal(then, &was))
-		now := rig.Get[any](clients, path)
+		require.NoError(t, json.Unmarshal(s.answer(path), &now))
 		require.Equal(t, was, withoutNewFields(now, was), "GET %s", path)
 	}
 	require.NotEmpty(t, s.notes.Stories)
