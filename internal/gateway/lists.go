@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,17 +54,32 @@ func compile(pattern string) *regexp.Regexp {
 	return compiled
 }
 
-func (q query) run(view *catalog.View) []string {
-	var found []string
+// A listing tells a topic from an earlier one of its name by the incarnation.
+type listing map[string]uint64
+
+func (l listing) sorted() []string { return slices.Sorted(maps.Keys(l)) }
+
+// without returns the topics that other lacks, or has in another incarnation.
+func (l listing) without(other listing) listing {
+	rest := listing{}
+	for name, incarnation := range l {
+		if other[name] != incarnation {
+			rest[name] = incarnation
+		}
+	}
+	return rest
+}
+
+func (q query) run(view *catalog.View) listing {
+	found := listing{}
 	for _, domain := range q.domains {
 		for _, topic := range view.Topics(q.namespace, domain) {
 			whole, _ := topic.Name.Parent()
 			if topic.Partitions == 0 && !topic.Name.System() && (q.pattern == nil || q.pattern.MatchString(q.namespace.String()+"/"+whole.Local)) {
-				found = append(found, topic.Name.String())
+				found[topic.Name.String()] = topic.Key.Incarnation
 			}
 		}
 	}
-	slices.Sort(found)
 	return found
 }
 
@@ -80,7 +96,7 @@ func (c *connection) listTopics(msg *pb.Topics) {
 		return
 	}
 	q := query{namespace, listedDomains[msg.Mode], compile(msg.Pattern)}
-	found := q.run(c.gateway.Broker.Catalog.View())
+	found := q.run(c.gateway.Broker.Catalog.View()).sorted()
 	answer := &pb.TopicsResponse{Request: &msg.Request, Filtered: new(q.pattern != nil), Hash: hashOf(found)}
 	if answer.Changed = new(answer.Hash != msg.Hash); *answer.Changed {
 		answer.Topics = found
@@ -108,7 +124,7 @@ type watchers struct {
 
 type watcher struct {
 	query
-	known []string
+	known listing
 }
 
 func (c *connection) watchTopics(msg *pb.Watch) error {
@@ -125,9 +141,10 @@ func (c *connection) watchTopics(msg *pb.Watch) error {
 	}
 	view := c.gateway.Broker.Catalog.View()
 	w.known = w.run(view)
-	answer := &pb.WatchSuccess{Request: &msg.Request, Watcher: &msg.Watcher, Hash: new(hashOf(w.known))}
+	found := w.known.sorted()
+	answer := &pb.WatchSuccess{Request: &msg.Request, Watcher: &msg.Watcher, Hash: new(hashOf(found))}
 	if *answer.Hash != msg.Hash {
-		answer.Topics = w.known
+		answer.Topics = found
 	}
 	if err := c.replyWithList(&pb.Command{Body: &pb.Command_WatchSuccess{WatchSuccess: answer}}); err != nil {
 		return err
@@ -154,26 +171,29 @@ func (c *connection) awaitChange(view *catalog.View) {
 func (c *connection) updateWatchers() {
 	view := c.gateway.Broker.Catalog.View()
 	for id, w := range c.watchers.byID {
-		found := w.run(view)
-		if slices.Equal(found, w.known) {
-			continue
+		for _, update := range w.advance(w.run(view)) {
+			update.Watcher = &id
+			if err := c.replyWithList(&pb.Command{Body: &pb.Command_WatchUpdate{WatchUpdate: update}}); err != nil {
+				// An update cannot be refused. The client reconnects, and is told why then.
+				c.finish(err)
+				return
+			}
 		}
-		update := &pb.WatchUpdate{Watcher: &id, Added: missing(found, w.known), Removed: missing(w.known, found), Hash: new(hashOf(found))}
-		if err := c.replyWithList(&pb.Command{Body: &pb.Command_WatchUpdate{WatchUpdate: update}}); err != nil {
-			// An update cannot be refused. The client reconnects, and is told why then.
-			c.finish(err)
-			return
-		}
-		w.known = found
 	}
 	c.watchers.waiting = false
 	c.awaitChange(view)
 }
 
-// missing returns what list has and the sorted other lacks.
-func missing(list, other []string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(name string) bool {
-		_, found := slices.BinarySearch(other, name)
-		return found
-	})
+// advance tells of removals first, and by themselves. A topic that was deleted and
+// made again is in both updates, since a client subscribes only to what is new to it.
+func (w *watcher) advance(found listing) (updates []*pb.WatchUpdate) {
+	removed, added := w.known.without(found), found.without(w.known)
+	if len(removed) > 0 {
+		updates = append(updates, &pb.WatchUpdate{Removed: removed.sorted(), Hash: new(hashOf(found.without(added).sorted()))})
+	}
+	if len(added) > 0 {
+		updates = append(updates, &pb.WatchUpdate{Added: added.sorted(), Hash: new(hashOf(found.sorted()))})
+	}
+	w.known = found
+	return updates
 }

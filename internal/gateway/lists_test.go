@@ -103,3 +103,22 @@ func TestAWatcherHearsOfMatchingTopicsUntilItIsClosed(t *testing.T) {
 	require.EqualValues(t, 2, c.next().GetWatchUpdate().GetWatcher())
 	c.expectNothing()
 }
+
+func TestAWatcherHearsOfATopicThatIsMadeAgainAtOnce(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	n.Do(http.MethodPut, namespacePath+"a1", nil)
+	n.Do(http.MethodPut, namespacePath+"a2", nil)
+	c := connect(t, n)
+	c.askWatch(1, inDefault+"a.*")
+	require.NotNil(t, c.next().GetWatchSuccess())
+
+	n.Do(http.MethodDelete, namespacePath+"a1", nil)
+	n.Do(http.MethodPut, namespacePath+"a1", nil)
+	update := c.next().GetWatchUpdate()
+	require.Equal(t, []string{inDefault + "a1"}, update.GetRemoved())
+	require.Equal(t, hash(inDefault+"a2"), update.GetHash())
+	update = c.next().GetWatchUpdate()
+	require.Equal(t, []string{inDefault + "a1"}, update.GetAdded())
+	require.Equal(t, hash(inDefault+"a1", inDefault+"a2"), update.GetHash())
+}
