@@ -12,10 +12,11 @@ func (p *Progress) Conflicts(ack PendingAck) bool {
 	if p.Acked(ack.Position) {
 		return true
 	}
+	unacked := p.Left(ack.Position)
 	if ack.Cumulative {
-		return p.pending.barsCumulative(ack)
+		return unacked != nil && unacked.And(ack.Left).Count() == unacked.Count() || p.pending.barsCumulative(ack)
 	}
-	free, unacked, whole := p.Free(ack.Position), p.Left(ack.Position), ack.Left.Count() == 0
+	free, whole := p.Free(ack.Position), ack.Left.Count() == 0
 	if free == nil {
 		return false
 	}

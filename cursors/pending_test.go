@@ -100,3 +100,13 @@ func TestAcksOfABatchConflictByMessage(t *testing.T) {
 		require.Equal(t, c.conflict, e.Conflicts(PendingAck{Txn: txn.ID{Number: 2}, Left: entry.AckSet{c.ack}}), name)
 	}
 }
+
+func TestACumulativeAckConflictsUnlessItAddsToItsBatch(t *testing.T) {
+	e := Edit(NewProgress(0))
+	e.Ack(0, entry.AckSet{0b1100})
+	for left, conflict := range map[uint64]bool{0b1110: true, 0b1100: true, 0b1000: false, 0: false} {
+		ack := PendingAck{Txn: txn.ID{Number: 1}, Left: entry.AckSet{left}, Cumulative: true}
+		require.Equal(t, conflict, e.Conflicts(ack), "leaving %04b", left)
+	}
+	require.False(t, e.Conflicts(PendingAck{Txn: txn.ID{Number: 1}, Cumulative: true}))
+}
