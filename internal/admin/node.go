@@ -5,7 +5,6 @@ import (
 
 	"github.com/geminga-mq/geminga/cluster"
 	"github.com/geminga-mq/geminga/internal/auth"
-	"github.com/geminga-mq/geminga/internal/fault"
 	"github.com/geminga-mq/geminga/internal/names"
 )
 
@@ -44,13 +43,4 @@ func (s *server) lookup(r *http.Request, name names.Topic) (any, error) {
 	owner, err := s.Broker.Lookup(r.Context(), name)
 	urls := s.urls(r, owner)
 	return lookupData{BrokerURL: urls.Pulsar, NativeURL: urls.Pulsar, HTTPURL: urls.HTTP, BrokerURLTLS: urls.PulsarTLS, HTTPURLTLS: urls.HTTPS}, err
-}
-
-// Starting answers for a node that is waiting for its cluster.
-func Starting(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == "/healthz" {
-		writeJSON(w, http.StatusOK, health{"alive"})
-		return
-	}
-	writeError(w, fault.New(fault.Unavailable, "the node is starting; its log says what it waits for"))
 }

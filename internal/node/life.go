@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -65,12 +64,12 @@ func (n *life) start(ctx context.Context, fs vfs.FS, damage *persistence.DamageE
 	if err != nil {
 		return err
 	}
-	var handler atomic.Value
-	handler.Store(http.HandlerFunc(admin.Starting))
-	stopHTTP := n.serveHTTP(ports.web, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) }))
+	door := admin.NewDoor()
+	stopHTTP := n.serveHTTP(ports.web, door)
 	n.stopWithin(stopHTTP)
 	p, err := n.startParts(ctx, store, n.guardDisk(fs))
 	if err != nil {
+		door.Settle(nil)
 		return err
 	}
 	// Again, so that requests end before the parts that serve them do.
@@ -87,7 +86,7 @@ func (n *life) start(ctx context.Context, fs vfs.FS, damage *persistence.DamageE
 		n.onStop(p.member.HandOver)
 	}
 	n.ready.Store(true)
-	handler.Store(http.HandlerFunc(admin.New(admin.Config{
+	door.Settle(admin.New(admin.Config{
 		Broker: p.broker, DeadLetters: p.deadLetters, Workers: n.workers, Member: p.member, Observer: p.observer, Metrics: n.measure(store, p),
 		Archive: p.archive, Addresses: n.addresses, Verifier: n.verifier, Hosts: n.hostNames(), Log: n.log,
 		Ready: func() error {
@@ -96,7 +95,7 @@ func (n *life) start(ctx context.Context, fs vfs.FS, damage *persistence.DamageE
 			}
 			return p.ready()
 		},
-	}).ServeHTTP))
+	}))
 	urls := n.urls()
 	ready := []any{"url", urls.Pulsar, "admin_url", urls.HTTP}
 	if urls.HTTPS != "" {

@@ -95,7 +95,7 @@ func TestReadyTellsANodeThatServesFromOneThatStarts(t *testing.T) {
 	require.Equal(t, cli.OK, status, out)
 	require.Equal(t, "ready\n", out)
 
-	starting := httptest.NewServer(http.HandlerFunc(admin.Starting))
+	starting := httptest.NewServer(admin.NewDoor())
 	defer starting.Close()
 	status, out = runAt(t, starting.URL, "ready")
 	require.Equal(t, cli.Unavailable, status, out)
