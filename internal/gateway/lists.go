@@ -21,8 +21,9 @@ import (
 const (
 	maxWatchers = 1000 // of one connection
 	maxPattern  = 4 << 10
-	// watchPause lets a burst of new topics become one update.
-	watchPause = 100 * time.Millisecond
+	// watchPause lets a burst of new topics become one update. A removal must reach the Java
+	// client before it subscribes again by itself, after 100 ms, or the two collide.
+	watchPause = 20 * time.Millisecond
 )
 
 var listedDomains = map[pb.Topics_Mode][]names.Domain{
