@@ -73,7 +73,8 @@ func TestAnEntrysHeadersAreThoseThatTheJavaClientReads(t *testing.T) {
 func exchange(t *testing.T, method, url string) http.Header {
 	t.Helper()
 	transport := &http.Transport{DisableKeepAlives: true}
-	answer := must(transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), method, url, nil))(t)))(t)
+	answer, err := transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), method, url, nil))(t))
+	require.NoError(t, err)
 	require.NoError(t, answer.Body.Close())
 	require.Equal(t, http.StatusOK, answer.StatusCode)
 	return answer.Header

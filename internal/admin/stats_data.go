@@ -96,17 +96,14 @@ func (c consumerStats) plus(o consumerStats) consumerStats {
 
 // merge adds a partition's clients to those of the others. A client of a partitioned
 // topic is on each partition, and counts once.
-func merge[C interface {
-	identity() string
-	plus(C) C
-}](all, partition []C) []C {
+func merge[C any](all, partition []C, identity func(C) string, plus func(C, C) C) []C {
 	places := map[string][]int{}
 	for i, c := range all {
-		places[c.identity()] = append(places[c.identity()], i)
+		places[identity(c)] = append(places[identity(c)], i)
 	}
 	for _, c := range partition {
-		if free := places[c.identity()]; len(free) > 0 {
-			all[free[0]], places[c.identity()] = all[free[0]].plus(c), free[1:]
+		if free := places[identity(c)]; len(free) > 0 {
+			all[free[0]], places[identity(c)] = plus(all[free[0]], c), free[1:]
 		} else {
 			all = append(all, c)
 		}
@@ -150,7 +147,7 @@ func (s *subscriptionStats) add(o *subscriptionStats) {
 	s.Unacked += o.Unacked
 	s.Blocked = s.Blocked || o.Blocked
 	s.RedeliveryRate += o.RedeliveryRate
-	s.Consumers = merge(s.Consumers, o.Consumers)
+	s.Consumers = merge(s.Consumers, o.Consumers, consumerStats.identity, consumerStats.plus)
 	s.outflow.add(o.outflow)
 	s.activity.add(o.activity)
 }
@@ -185,7 +182,7 @@ func (t *topicStats) add(o *topicStats) {
 	t.OffloadedSize += o.OffloadedSize
 	t.BacklogSize += o.BacklogSize
 	t.Oldest = millis.Earlier(t.Oldest, o.Oldest)
-	t.Publishers = merge(t.Publishers, o.Publishers)
+	t.Publishers = merge(t.Publishers, o.Publishers, publisherStats.identity, publisherStats.plus)
 	t.WaitingPublishers += o.WaitingPublishers
 	t.Deduplication, t.Created, t.LastPublish = o.Deduplication, cmp.Or(t.Created, o.Created), max(t.LastPublish, o.LastPublish)
 	for name, sub := range o.Subscriptions {
