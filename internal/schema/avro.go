@@ -104,8 +104,7 @@ type preparer struct {
 	// ofType is for the schema of a Go type. It leaves the defaults where they are, which
 	// must then be valid, since they are read into values.
 	ofType bool
-	// aliases are added to the records of these names.
-	aliases renames
+	blanks blanks
 }
 
 func (p *preparer) prepare(tree any) error {
@@ -143,7 +142,7 @@ func (p *preparer) prepare(tree any) error {
 				node[key] = escapeNames(value)
 			}
 		}
-		p.aliases.addTo(node)
+		p.members += p.blanks.addTo(node)
 		children = append([]any{node["type"], node["items"], node["values"]}, fields...)
 	}
 	if p.members > MaxMembers {

@@ -1,65 +1,74 @@
 package schema
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/hamba/avro/v2"
 )
 
-// renames hold, by the short name of a reader's record, the full names of the writer's
-// records that it is to read, and that are called otherwise.
-//
 // Clients name a record after its class, and Pulsar lets one record read another by
-// their fields alone. The library needs an alias for that.
-type renames map[string][]string
+// their fields alone. The library needs an alias for that, which only its parser adds.
+// But the parser lets an alias hide the record of that name. So it is given blanks,
+// which are filled in afterwards.
+const blankAlias = "geminga.Blank"
 
-// facing returns f with the aliases that it needs to read writer.
-func (f avroFormat) facing(writer avro.Schema) (_ avroFormat, err error) {
-	found := renames{}
-	eachRenamed(f.root, writer, map[[2]avro.Schema]bool{}, func(record *avro.RecordSchema, written string) {
-		found[record.Name()] = append(found[record.Name()], written)
-	})
-	if len(found) == 0 {
-		return f, nil
+// blanks count the aliases that the records of a short name need.
+type blanks map[string]int
+
+var errAmbiguous = errors.New("a record is to read one of another name, and a union has it as a choice too; keep the record's name")
+
+// facing returns f with the aliases that it needs to read writer. It refuses a pair that is too costly to check.
+func (f avroFormat) facing(writer avro.Schema) (avroFormat, error) {
+	wanted, err := allParts(f.root, writer)
+	needed := blanks{}
+	for record, names := range renamed(wanted) {
+		needed[record.Name()] = max(needed[record.Name()], len(names))
 	}
-	if f, err = (preparer{ofType: f.ofType, aliases: found}).format(f.given); err != nil {
+	if len(needed) == 0 {
 		return f, err
 	}
-	// The parser has put the record's own namespace before an alias that had none.
-	eachRenamed(f.root, writer, map[[2]avro.Schema]bool{}, func(record *avro.RecordSchema, written string) {
-		if i := slices.Index(record.Aliases(), record.Namespace()+"."+written); i >= 0 {
-			record.Aliases()[i] = written
+	if f, err = (preparer{ofType: f.ofType, blanks: needed}).format(f.given); err != nil {
+		return f, err
+	}
+	found, err := allParts(f.root, writer)
+	if err != nil {
+		return f, err
+	}
+	for record, names := range renamed(found) {
+		if i := slices.Index(record.Aliases(), blankAlias); i >= 0 {
+			copy(record.Aliases()[i:], names)
 		}
-	})
-	return f, nil
+	}
+	// An alias holds wherever its record is used, and must not sway a choice among records.
+	if found, err = allParts(f.root, writer); err == nil && len(found) != len(wanted) {
+		err = errAmbiguous
+	}
+	return f, err
 }
 
-// eachRenamed visits the reader's records that are to read one of another name.
-func eachRenamed(reader, writer avro.Schema, seen map[[2]avro.Schema]bool, visit func(record *avro.RecordSchema, written string)) {
-	pair := [2]avro.Schema{deref(reader), deref(writer)}
-	if seen[pair] {
-		return
+// renamed returns the reader's records that are to read others, with the full names of those.
+func renamed(list []part) map[*avro.RecordSchema][]string {
+	found := map[*avro.RecordSchema][]string{}
+	for _, p := range list {
+		reader, _ := deref(p.reader).(*avro.RecordSchema)
+		writer, _ := deref(p.writer).(*avro.RecordSchema)
+		if reader != nil && writer != nil && !namesakes(reader, writer) && !slices.Contains(found[reader], writer.FullName()) {
+			found[reader] = append(found[reader], writer.FullName())
+		}
 	}
-	seen[pair] = true
-	if record, ok := pair[0].(*avro.RecordSchema); ok && alike(reader, writer) && !namesakes(reader, writer) {
-		visit(record, pair[1].(*avro.RecordSchema).FullName())
-	}
-	for _, p := range parts(reader, writer) {
-		eachRenamed(p.reader, p.writer, seen, visit)
-	}
+	return found
 }
 
-// addTo takes any object of a definition's JSON, once its names are escaped.
-func (r renames) addTo(node map[string]any) {
+// addTo takes any object of a definition's JSON, once its names are escaped. It returns how many it added.
+func (b blanks) addTo(node map[string]any) int {
 	name, _ := node["name"].(string)
-	more := r[name[strings.LastIndex(name, ".")+1:]]
-	if node["fields"] == nil || more == nil {
-		return
+	count := b[name[strings.LastIndex(name, ".")+1:]]
+	if node["fields"] == nil || count == 0 {
+		return 0
 	}
 	aliases, _ := node["aliases"].([]any)
-	for _, alias := range slices.Compact(slices.Sorted(slices.Values(more))) {
-		aliases = append(aliases, alias)
-	}
-	node["aliases"] = aliases
+	node["aliases"] = append(aliases, slices.Repeat([]any{blankAlias}, count)...)
+	return count
 }

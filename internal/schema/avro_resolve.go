@@ -3,7 +3,6 @@ package schema
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hamba/avro/v2"
@@ -94,95 +93,4 @@ func resolves(reader, writer avro.Schema) error {
 		return cause
 	}
 	return fmt.Errorf("field %q: %w", strings.Join(path, "."), cause)
-}
-
-// A part is a piece of a reader, and the piece of the writer that it must read.
-type part struct {
-	field          string
-	reader, writer avro.Schema
-}
-
-func parts(reader, writer avro.Schema) (list []part) {
-	reader, writer = deref(reader), deref(writer)
-	if union, ok := writer.(*avro.UnionSchema); ok {
-		for _, branch := range union.Types() {
-			list = append(list, part{reader: reader, writer: branch})
-		}
-		return list
-	}
-	if union, ok := reader.(*avro.UnionSchema); ok {
-		for _, branch := range branchesFor(union, writer) {
-			list = append(list, part{reader: branch, writer: writer})
-		}
-		return list
-	}
-	if !alike(reader, writer) {
-		return nil
-	}
-	switch r := reader.(type) {
-	case *avro.ArraySchema:
-		return []part{{reader: r.Items(), writer: writer.(*avro.ArraySchema).Items()}}
-	case *avro.MapSchema:
-		return []part{{reader: r.Values(), writer: writer.(*avro.MapSchema).Values()}}
-	case *avro.RecordSchema:
-		for _, field := range r.Fields() {
-			if written := source(field, writer.(*avro.RecordSchema)); written != nil {
-				list = append(list, part{field.Name(), field.Type(), written.Type()})
-			} else if !field.HasDefault() {
-				return nil
-			}
-		}
-	}
-	return list
-}
-
-// branchesFor returns writer's namesakes in a union, or else the first record that lacks none of its fields.
-func branchesFor(union *avro.UnionSchema, writer avro.Schema) []avro.Schema {
-	found := slices.DeleteFunc(slices.Clone(union.Types()), func(branch avro.Schema) bool { return !namesakes(branch, writer) })
-	for _, branch := range union.Types() {
-		if len(found) == 0 && alike(branch, writer) && missingField(branch, writer) == "" {
-			found = append(found, branch)
-		}
-	}
-	return found
-}
-
-// alike reports whether two schemas are namesakes, or both records.
-func alike(reader, writer avro.Schema) bool {
-	return deref(reader).Type() == avro.Record && deref(writer).Type() == avro.Record || namesakes(reader, writer)
-}
-
-// namesakes reports whether two schemas have the same type and, if any, name.
-func namesakes(reader, writer avro.Schema) bool {
-	reader, writer = deref(reader), deref(writer)
-	if reader.Type() != writer.Type() {
-		return false
-	}
-	r, named := reader.(avro.NamedSchema)
-	if !named {
-		return true
-	}
-	w := writer.(avro.NamedSchema)
-	return r.Name() == w.Name() || slices.Contains(r.Aliases(), w.FullName())
-}
-
-// source returns the writer's field that a reader's field takes its value from.
-func source(field *avro.Field, writer *avro.RecordSchema) *avro.Field {
-	for _, written := range writer.Fields() {
-		if written.Name() == field.Name() || slices.Contains(field.Aliases(), written.Name()) {
-			return written
-		}
-	}
-	return nil
-}
-
-func missingField(reader, writer avro.Schema) string {
-	if record, ok := deref(reader).(*avro.RecordSchema); ok && alike(reader, writer) {
-		for _, field := range record.Fields() {
-			if !field.HasDefault() && source(field, deref(writer).(*avro.RecordSchema)) == nil {
-				return field.Name()
-			}
-		}
-	}
-	return ""
 }

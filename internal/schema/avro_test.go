@@ -2,6 +2,8 @@ package schema_test
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,4 +38,48 @@ func TestDecimalsMustMatchInPrecisionAndScale(t *testing.T) {
 		require.ErrorContains(t, history.Admit(priced(9, 4, "next"), schema.Full), `field "line.price": decimal(9,4) cannot read decimal(9,2)`, shape)
 		require.ErrorContains(t, history.Admit(priced(10, 2, "next"), schema.Full), "precision and scale must match", shape)
 	}
+}
+
+func admit(t *testing.T, old, next string) error {
+	t.Helper()
+	d, err := schema.Parse(schema.Schema{Type: schema.Avro, Data: []byte(next)})
+	require.NoError(t, err)
+	return schema.History{{Schema: schema.Schema{Type: schema.Avro, Data: []byte(old)}}}.Admit(d, schema.Full)
+}
+
+func TestRecordsThatAUnionChoosesAmongMustKeepTheirNames(t *testing.T) {
+	id := field("id", `"long"`)
+	event := func(kinds ...string) string {
+		branches := []string{`"null"`}
+		for _, kind := range kinds {
+			branches = append(branches, record(kind, id))
+		}
+		return record("Event", field("body", "["+strings.Join(branches, ",")+"]"))
+	}
+	require.NoError(t, admit(t, event("Paid"), event("Payment")))
+	require.NoError(t, admit(t, event("Paid", "Refunded"), event("Refunded", "Paid")))
+	require.ErrorContains(t, admit(t, event("Paid"), event("Paid", "Refunded")), `field "body"`)
+	require.ErrorContains(t, admit(t, event("Paid", "Held"), event("Refunded", "Held")), `field "body"`)
+
+	home, work := record("Home", id), record("Work", id)
+	reader := record("E", field("a", home), field("b", `["Home",`+work+`]`))
+	_, err := typeOf(t, reader).ReaderOf(record("E", field("a", work), field("b", `["Work"]`)))
+	require.ErrorContains(t, err, "keep the record's name")
+}
+
+func TestRingsOfRecordsCannotExhaustACheck(t *testing.T) {
+	// Two rings whose lengths have no common divisor pair each record with each other.
+	ring := func(name string, length int, more ...string) string {
+		var members []string
+		last := `"top.R"`
+		for i := range length - 1 {
+			members = append(members, record(fmt.Sprintf(name, i), append([]string{field("next", last)}, more...)...))
+			last = strconv.Quote(fmt.Sprintf(name, i))
+		}
+		declared := optional(fmt.Sprint("of", length), `["null",`+strings.Join(members, ",")+`]`, "null")
+		return record("top.R", append([]string{declared, field("next", last)}, more...)...)
+	}
+	require.NoError(t, admit(t, ring("a.A%d", 20), ring("b.B%d", 19)))
+	require.ErrorContains(t, admit(t, ring("a.A%d", 250), ring("b.B%d", 249)), "limit of 50000")
+	require.ErrorContains(t, admit(t, ring("a%d.R", 250, field("a", `"int"`)), ring("b%d.R", 249, field("b", `"int"`))), "limit of 50000")
 }

@@ -73,9 +73,7 @@ func TestRecordsAreReadByTheirFieldsAlone(t *testing.T) {
 			return record("R", field("f", `{"type":"array","items":`+record(name, id)+`}`))
 		},
 		"recursive": func(name string) string { return record(name, field("next", `["null","`+name+`"]`)) },
-		"branch": func(name string) string {
-			return `[` + record("Other", field("x", `"int"`)) + `,` + record(name, id) + `]`
-		},
+		"branch":    func(name string) string { return `["int",` + record(name, id) + `]` },
 	} {
 		for _, names := range [][2]string{{"V1", "V2"}, {"shop.Outer$V1", "shop.Größe"}, {"V1", "shop.V2"}} {
 			h := historyOf(parse(t, avroOf(shape(names[0]))))
