@@ -105,7 +105,7 @@ func (s *server) setPolicy(r *http.Request, on catalog.Holder, row *policy.Row) 
 		body = []byte(query)
 	case len(body) == 0 && row.NoEffect: // That is how the Java client removes one of these.
 		body = nil
-	case len(body) > 0 && body[0] != '"' && bare(row):
+	case len(body) > 0 && body[0] != '"' && string(body) != "null" && bare(row):
 		body = policy.Encode(string(body))
 	}
 	return nil, s.changePolicy(r, on, row, body)
