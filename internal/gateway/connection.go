@@ -42,6 +42,7 @@ type connection struct {
 	links
 	producers map[uint64]*producer
 	consumers map[uint64]*consumer
+	seekers   map[uint64]*seeker // see goSeekAgain
 	// trails are those of producers that were told to reconnect, and have not yet sent
 	// here again. Past maxLinks of them, the connection ends.
 	trails map[uint64]*trail
@@ -54,7 +55,8 @@ type connection struct {
 func newConnection(g *Gateway, socket net.Conn) *connection {
 	c := &connection{
 		gateway: g, socket: socket, credit: newCredit(g.inbound), links: newLinks(), trails: map[uint64]*trail{},
-		producers: map[uint64]*producer{}, consumers: map[uint64]*consumer{}, watchers: watchers{byID: map[uint64]*watcher{}},
+		producers: map[uint64]*producer{}, consumers: map[uint64]*consumer{}, seekers: map[uint64]*seeker{},
+		watchers: watchers{byID: map[uint64]*watcher{}},
 	}
 	c.writer = &writer{conn: c, wake: make(chan struct{}, 1)}
 	return c

@@ -94,6 +94,7 @@ func (c *connection) openConsumer(msg *pb.Subscribe) error {
 		return err
 	}
 	c.consumers[msg.Consumer] = k
+	delete(c.seekers, msg.Consumer)
 	c.gateway.consumers.Add(1)
 	k.subscribe.Consumer.Client, k.subscribe.Consumer.Window = l.client, c.gateway.window()
 	now, held := time.Now(), c.speaks(cppClient)

@@ -171,3 +171,18 @@ func TestASubscribeThatCanNeverSucceedGetsAFinalCode(t *testing.T) {
 	c.expectError(c.askProducer(&pb.Producer{InitialSubscription: ".."}), pb.Code_CODE_NOT_ALLOWED)
 	c.expectError(c.askSubscribe(&pb.Subscribe{Topic: "non-persistent://public/default/live", ReadCompacted: true}), pb.Code_CODE_NOT_ALLOWED)
 }
+
+func TestAGoReaderMaySeekAgainBeforeItHasReconnected(t *testing.T) {
+	t.Parallel()
+	n := rig.Start(t)
+	ids := connect(t, n).produce(&pb.Producer{}).publish("a", "b", "c")
+	c := connectAs(t, n, "Pulsar-Go-v0.20.0", 20).subscribe(&pb.Subscribe{Durable: new(false)})
+	c.write(encode(&pb.Command{Body: &pb.Command_Seek{Seek: &pb.Seek{Request: 77, Id: target(ids[2])}}}))
+	require.NotNil(t, c.next().GetCloseConsumer())
+	c.expectSuccess(77)
+	c.write(encode(&pb.Command{Body: &pb.Command_Seek{Seek: &pb.Seek{Request: 78, Id: target(ids[1])}}}))
+	c.expectSuccess(78)
+	c.subscribe(&pb.Subscribe{Durable: new(false)})
+	c.write(encode(&pb.Command{Body: &pb.Command_LastId{LastId: &pb.LastId{}}}))
+	require.Equal(t, target(ids[0]), target(c.next().GetLastIdResponse().GetMarkDelete()))
+}

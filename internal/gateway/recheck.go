@@ -15,6 +15,7 @@ func (c *connection) recheck() {
 		return
 	}
 	c.reverify()
+	clear(c.seekers)
 	view := c.gateway.Broker.Catalog.View()
 	for _, r := range c.rolesWhere(func(l *link) bool { return !l.closing }) {
 		l := r.base()

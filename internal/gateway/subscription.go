@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -40,27 +39,6 @@ func (c *connection) unsubscribe(msg *pb.Unsubscribe) error {
 		}
 		c.conclude(msg.Request, err)
 	})
-	return nil
-}
-
-func (c *connection) seek(msg *pb.Seek) error {
-	k, err := c.liveConsumer(msg.Consumer)
-	if err != nil {
-		return err
-	}
-	if msg.Id == nil && msg.PublishTime == nil {
-		return fault.New(fault.Invalid, "a seek needs a message id or a time")
-	}
-	topic, seek := k.actor, topics.Seek{Subscription: k.subscribe.Subscription.Name}
-	locate := topics.Locate{PublishTime: msg.GetPublishTime(), Compacted: k.subscribe.Subscription.Compacted}
-	request(c, func(ctx context.Context) (_ kit.Done, err error) {
-		if msg.Id != nil {
-			seek.To, seek.Left = idOf(msg.Id), leftOf(msg.Id)
-		} else if seek.To, err = kit.Ask[entry.ID](ctx, c.host.System(), topic, locate); err != nil {
-			return kit.Done{}, err
-		}
-		return kit.Ask[kit.Done](ctx, c.host.System(), topic, seek)
-	}, func(_ kit.Done, err error) { c.conclude(msg.Request, err) })
 	return nil
 }
 
