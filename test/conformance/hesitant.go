@@ -23,7 +23,14 @@ const (
 	hesitation = 60 * time.Millisecond
 )
 
-// A hesitantNode is reached through a proxy that holds up each request for a producer.
+// nowTest sends, subscribes, seeks to the present and expects no message. Times are in
+// milliseconds, and a seek includes its own, so one must pass during the subscribe.
+const (
+	nowTest       = "TestReaderWithSeekByTime"
+	subscribeTime = 2 * time.Millisecond
+)
+
+// A hesitantNode is reached through a proxy that holds up each request for a producer or consumer.
 type hesitantNode struct {
 	*nodeproc.Node
 	proxy net.Listener
@@ -77,8 +84,13 @@ func passFrame(to io.Writer, from io.Reader) error {
 		return err
 	}
 	var command pb.Command
-	if command.UnmarshalVT(frame[8:][:binary.BigEndian.Uint32(frame[4:])]) == nil && command.GetProducer() != nil {
-		time.Sleep(hesitation)
+	if err := command.UnmarshalVT(frame[8:][:binary.BigEndian.Uint32(frame[4:])]); err == nil {
+		switch command.Body.(type) {
+		case *pb.Command_Producer:
+			time.Sleep(hesitation)
+		case *pb.Command_Subscribe:
+			time.Sleep(subscribeTime)
+		}
 	}
 	_, err := to.Write(frame)
 	return err

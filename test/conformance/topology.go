@@ -22,12 +22,12 @@ const (
 	single topology = "single" // one node
 	direct topology = "direct" // three nodes, of which lookups name any
 	relay  topology = "relay"  // three nodes, of which the one dialled relays and owns no bundle
-	// hesitant is one node that is slow to create producers.
+	// hesitant is one node that is slow to create producers and consumers.
 	hesitant topology = "hesitant"
 )
 
 func (t topology) forTest(name string) topology {
-	if t == single && name == tickTest {
+	if t == single && (name == tickTest || name == nowTest) {
 		return hesitant
 	}
 	return t
