@@ -88,6 +88,8 @@ func (a *dispatcher) handle(msg any, sender kit.PID) {
 	switch msg := msg.(type) {
 	case Extent:
 		d.extend(msg)
+	case Preview:
+		d.preview(msg.Extent)
 	case Feedback:
 		d.feedback(msg, now)
 	case Drained:

@@ -48,6 +48,7 @@ type core struct {
 	self kit.PID
 
 	extent   Extent
+	sendable entry.Position // where the extent ended before any Preview
 	progress *cursors.Editor
 	seeks    cursors.Seeks
 
@@ -74,7 +75,7 @@ type core struct {
 
 func newCore(settings Settings, sub Subscription, self kit.PID, extent Extent, seeks cursors.Seeks, progress *cursors.Progress) *core {
 	d := &core{
-		Settings: settings, sub: sub, self: self, extent: extent, seeks: seeks,
+		Settings: settings, sub: sub, self: self, extent: extent, sendable: extent.Ledgers.End, seeks: seeks,
 		progress: cursors.Edit(progress), sessions: map[session.Session]*consumer{},
 	}
 	d.progress.AckBefore(extent.Ledgers.Oldest())
@@ -101,6 +102,11 @@ func (d *core) configure(s Settings) {
 func (d *core) volatile() bool { return d.sub.Topic.Domain == names.NonPersistent }
 
 func (d *core) extend(extent Extent) {
+	d.preview(extent)
+	d.sendable = extent.Ledgers.End
+}
+
+func (d *core) preview(extent Extent) {
 	if d.picker != nil {
 		d.unsorted.addRange(max(d.extent.Ledgers.End, d.progress.Floor()), extent.Ledgers.End)
 	}

@@ -37,7 +37,7 @@ func (d *core) head(now time.Time) (lowest entry.Position, from *queue) {
 			lowest, from = p, &c.waiting
 		}
 	}
-	if p, ok := d.unsorted.first(); ok && anyReady && p < d.extent.Stable() && (from == nil || p < lowest) {
+	if p, ok := d.unsorted.first(); ok && anyReady && p < min(d.extent.Stable(), d.sendable) && (from == nil || p < lowest) {
 		return p, &d.unsorted
 	}
 	return lowest, from

@@ -160,6 +160,10 @@ type Extent struct {
 	Aborted *roaring64.Bitmap
 }
 
+// A Preview is an Extent whose new entries may be acked, but are not sent before
+// the next Extent.
+type Preview struct{ Extent Extent }
+
 // Seek ends every consumer and makes To the next entry, less the messages not
 // in Left. ReplyTo then gets kit.Done.
 type Seek struct {

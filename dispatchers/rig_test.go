@@ -51,9 +51,11 @@ func newRig(settings Settings, topic names.Topic, durable bool) *rig {
 
 func (r *rig) end() entry.Position { return entry.Position(len(r.entries)) }
 
-func (r *rig) publish(h entry.Header) {
+func (r *rig) publish(h entry.Header) { r.extend(r.store(h)) }
+
+func (r *rig) store(h entry.Header) Extent {
 	r.entries = append(r.entries, entry.Entry{Position: r.end(), Header: h, Data: make([]byte, entryCost-deliveryOverhead)})
-	r.extend(Extent{Ledgers: entry.Ledgers{Starts: []entry.Start{{Ledger: ledger}}, End: r.end()}})
+	return Extent{Ledgers: entry.Ledgers{Starts: []entry.Start{{Ledger: ledger}}, End: r.end()}}
 }
 
 // dispatch is one turn of the actor.

@@ -18,7 +18,7 @@ import (
 //
 //	subscription TYPE [topic=] [reader] [split-ranges] [per-consumer=] [per-subscription=] [max-redeliveries=]
 //	join WHO [type=] [name=] [permits=] [priority=] [epoch=] [window=] [ranges=(0-9, ...)] [out-of-order]
-//	publish [n=] [keys=(...)] [slots=(...)] [batch=] [delay=] [chunk=(message, index, count)]
+//	publish [n=] [keys=(...)] [slots=(...)] [batch=] [delay=] [chunk=(message, index, count)] [preview]
 //	flow WHO PERMITS
 //	drained WHO ENTRIES [window=]
 //	ack WHO ENTRY... [left=(index, ...)] [cumulative]
@@ -26,7 +26,7 @@ import (
 //	leave WHO
 //	seek ENTRY [left=(index, ...)]
 //	sleep DURATION
-//	evict, terminate, dismiss, stats
+//	extend, evict, terminate, dismiss, stats
 //	buried NUMBER
 //	stall-cursor, answer, crash-cursor
 //
@@ -68,8 +68,14 @@ func (s *script) run(c command) bool {
 		s.feedback(Feedback{Session: c.session(), Permits: c.number("permits", 100)}, s.now)
 	case "publish":
 		for _, h := range c.headers(s.now) {
-			s.publish(h)
+			if c.HasArg("preview") {
+				s.preview(s.store(h))
+			} else {
+				s.publish(h)
+			}
 		}
+	case "extend":
+		s.extend(s.extent)
 	case "flow":
 		s.feedback(Feedback{Session: c.session(), Permits: c.numbers()[0]}, s.now)
 	case "drained":

@@ -109,6 +109,8 @@ func (m *model) forwarded(e forward) {
 	switch msg := e.message.(type) {
 	case dispatchers.Extent:
 		require.Len(m.t, m.ids, int(msg.Ledgers.End))
+	case dispatchers.Preview:
+		require.Len(m.t, m.ids, int(msg.Extent.Ledgers.End))
 	case dispatchers.Seek:
 		require.LessOrEqual(m.t, int(msg.To), len(m.ids))
 	}

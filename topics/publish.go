@@ -52,6 +52,7 @@ func (t *core) publish(msg Publish) {
 	t.mark(p, mark)
 	p.in.Add(t.now, messages, size)
 	t.in.Add(t.now, messages, size)
+	t.next.mayEcho = t.next.mayEcho || len(t.clients[msg.Session.Conn]) > 1
 	t.receipt(msg.Session, Receipts{Session: msg.Session.ID, IDs: ids, Late: late})
 	if late != nil {
 		t.detach(msg.Session)

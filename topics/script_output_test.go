@@ -14,7 +14,7 @@ import (
 	"github.com/geminga-mq/geminga/internal/session"
 )
 
-// print leaves out watches, the cache and extents; the simulation judges those.
+// print leaves out watches, the cache and extents that follow no preview; the simulation judges those.
 func (s *script) print(observed any) {
 	line := func(who, text string) {
 		if text != "" {
@@ -29,6 +29,12 @@ func (s *script) print(observed any) {
 		line(who(session.Session{Conn: e.To, ID: id}), text)
 	case forward:
 		if p := s.pairs[e.subscription]; p != nil {
+			if _, ok := e.message.(dispatchers.Extent); ok && s.previewing == p {
+				s.previewing = nil
+				line(p.sub.name, "may send")
+			} else if _, ok := e.message.(dispatchers.Preview); ok {
+				s.previewing = p
+			}
 			line(p.sub.name, forwardText(e.message))
 		}
 	case sought:
@@ -106,6 +112,8 @@ func forwardText(msg any) string {
 		return fmt.Sprintf("seek to %d", msg.To) + when(msg.Left != nil, ", left %v", msg.Left)
 	case dispatchers.Dismiss:
 		return "dismiss"
+	case dispatchers.Preview:
+		return fmt.Sprintf("preview up to %d", msg.Extent.Ledgers.End)
 	}
 	return when(msg.(dispatchers.Extent).Terminated, "terminated")
 }

@@ -56,7 +56,9 @@ type script struct {
 	stalled map[string]bool
 	// sequences holds each session's next number.
 	sequences map[string]int64
-	out       strings.Builder
+	// previewing is the pair that last got a preview, until its extent.
+	previewing *fakePair
+	out        strings.Builder
 }
 
 func (s *script) run(c command) {

@@ -29,6 +29,8 @@ type write struct {
 	due         *time.Time
 	then        []func()
 	after       view
+	// mayEcho is set if a connection that sent entries has other sessions here.
+	mayEcho bool
 }
 
 // A view is what readers need to know of the state at one moment.
@@ -85,7 +87,8 @@ func (t *core) seal() (*write, persistence.Write) {
 }
 
 // landed tells the dispatchers before anyone else, so that whoever acts on a
-// receipt finds its entry known to them.
+// receipt finds its entry known to them. But a client that consumes what it
+// sends expects the receipt first, so then they get a preview, and send later.
 func (t *core) landed(w *write, now time.Time) {
 	t.now = now
 	grew := len(w.entries) > 0
@@ -96,12 +99,28 @@ func (t *core) landed(w *write, now time.Time) {
 	if grew && t.subscriptions.consumers+t.replicators() > 0 {
 		t.do(remember{w.entries})
 	}
+	var previewed []uint64
 	if changed {
-		for _, sub := range t.subscriptions.list {
-			t.do(forward{sub.id, t.durable.Extent})
-		}
+		previewed = t.announce(w.mayEcho)
 	}
 	for _, fn := range w.then {
 		fn()
 	}
+	for _, id := range previewed {
+		t.do(forward{id, t.durable.Extent})
+	}
+}
+
+// announce tells the dispatchers what is durable. It returns the subscriptions
+// that got only a preview.
+func (t *core) announce(mayEcho bool) (previewed []uint64) {
+	for _, sub := range t.subscriptions.list {
+		if mayEcho && len(sub.sessions) > 0 {
+			previewed = append(previewed, sub.id)
+			t.do(forward{sub.id, dispatchers.Preview{Extent: t.durable.Extent}})
+		} else {
+			t.do(forward{sub.id, t.durable.Extent})
+		}
+	}
+	return previewed
 }
