@@ -13,22 +13,27 @@ import (
 	"github.com/geminga-mq/geminga/test/nodeproc"
 )
 
-// The client looks for nacks that are due every 100 ms from its subscribe, and if two are
-// due at different times it overlooks the second until its next look. tickTest allows
-// 150 ms for both. So whenever its two nacks fall either side of a millisecond, it fails
-// against a broker that has let it get that far within 50 ms. hesitation puts them in
-// the second half of the 100 ms.
 const (
-	tickTest   = "TestNegativeAckPrecisionBitCnt"
-	hesitation = 60 * time.Millisecond
+	producerDelay  = 60 * time.Millisecond
+	subscribeDelay = 2 * time.Millisecond
 )
 
-// nowTest sends, subscribes, seeks to the present and expects no message. Times are in
-// milliseconds, and a seek includes its own, so one must pass during the subscribe.
-const (
-	nowTest       = "TestReaderWithSeekByTime"
-	subscribeTime = 2 * time.Millisecond
-)
+// hesitantTests can fail against a broker that answers at once.
+var hesitantTests = []string{
+	// The client looks for nacks that are due every 100 ms from its subscribe, and if two are
+	// due at different times it overlooks the second until its next look. The test allows
+	// 150 ms for both. So whenever its two nacks fall either side of a millisecond, it fails
+	// against a broker that has let it get that far within 50 ms. producerDelay puts them in
+	// the second half of the 100 ms.
+	"TestNegativeAckPrecisionBitCnt",
+	// It sends, subscribes, seeks to the present and expects no message. Times are in
+	// milliseconds, and a seek includes its own, so one must pass during the subscribe.
+	"TestReaderWithSeekByTime",
+	// They subscribe at the end of the dead-letter topic after a nack that is due in 1 ms,
+	// so the subscribe must be quicker than the creation of the dead letter's producer.
+	"TestWithDeadLetterTopicDeadLetterTopicProducerName",
+	"TestWithoutDeadLetterTopicDeadLetterTopicProducerName",
+}
 
 // A hesitantNode is reached through a proxy that holds up each request for a producer or consumer.
 type hesitantNode struct {
@@ -87,9 +92,11 @@ func passFrame(to io.Writer, from io.Reader) error {
 	if err := command.UnmarshalVT(frame[8:][:binary.BigEndian.Uint32(frame[4:])]); err == nil {
 		switch command.Body.(type) {
 		case *pb.Command_Producer:
-			time.Sleep(hesitation)
+			// Other frames pass it. If the write fails, so will theirs.
+			time.AfterFunc(producerDelay, func() { _, _ = to.Write(frame) })
+			return nil
 		case *pb.Command_Subscribe:
-			time.Sleep(subscribeTime)
+			time.Sleep(subscribeDelay)
 		}
 	}
 	_, err := to.Write(frame)

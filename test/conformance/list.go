@@ -29,10 +29,10 @@ type test struct {
 
 // timedTests fail on a short delay, and so must have the machine to themselves.
 var timedTests = []string{
-	"TestBatchDelayMessage",                          // A receipt must overtake its message's delivery.
 	"TestBatchMessageFlushing",                       // 100 ms for a receipt
 	"TestConsumerReceiveErrAfterClose",               // 200 ms for a goroutine to run
 	"TestExpireIncompleteChunks",                     // 100 ms for a timer to fire
+	oneThreadTest,                                    // A stall lets its goroutine run early.
 	"TestMemLimitRejectProducerMessagesWithChunking", // 50 ms by which a sleep may overrun
 	"TestNegativeAckPrecisionBitCnt",                 // 1 ms between two deliveries
 	"TestWaitForExclusiveProducer",                   // 200 ms to create a topic

@@ -27,7 +27,7 @@ const (
 )
 
 func (t topology) forTest(name string) topology {
-	if t == single && (name == tickTest || name == nowTest) {
+	if t == single && slices.Contains(hesitantTests, name) {
 		return hesitant
 	}
 	return t
