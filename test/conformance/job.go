@@ -16,9 +16,6 @@ import (
 // where the test is stuck.
 const killGrace = 10 * time.Second
 
-// oneThreadTest starts a goroutine, and must cancel a context before that has run.
-const oneThreadTest = "TestMemLimitContextCancel"
-
 // A job is one run of one test. Jobs and results cross to a worker as JSON.
 type job struct {
 	Test       string
@@ -69,12 +66,10 @@ func runHere(ctx context.Context, j job) result {
 func (j job) runTest(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, j.Limit+killGrace)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, j.TestBinary,
+	args := append(pinning(j.Test), j.TestBinary,
 		"-test.v", "-test.run=^"+regexp.QuoteMeta(j.Test)+"$", "-test.timeout="+j.Limit.String())
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir = filepath.Dir(j.TestBinary) // The tests open certificates by relative path.
-	if j.Test == oneThreadTest {
-		cmd.Env = append(cmd.Environ(), "GOMAXPROCS=1")
-	}
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

@@ -32,7 +32,7 @@ var timedTests = []string{
 	"TestBatchMessageFlushing",                       // 100 ms for a receipt
 	"TestConsumerReceiveErrAfterClose",               // 200 ms for a goroutine to run
 	"TestExpireIncompleteChunks",                     // 100 ms for a timer to fire
-	oneThreadTest,                                    // A stall lets its goroutine run early.
+	pinnedTest,                                       // A stall lets its goroutine run early.
 	"TestMemLimitRejectProducerMessagesWithChunking", // 50 ms by which a sleep may overrun
 	"TestNegativeAckPrecisionBitCnt",                 // 1 ms between two deliveries
 	"TestWaitForExclusiveProducer",                   // 200 ms to create a topic
