@@ -84,8 +84,6 @@ func (p *fakePair) dispatch() bool {
 	switch msg := p.inbox[0].(type) {
 	case dispatchers.Extent:
 		p.end = msg.Ledgers.End
-	case dispatchers.Preview:
-		p.end = msg.Extent.Ledgers.End
 	case dispatchers.Join:
 		p.consumers = append(p.consumers, msg.Consumer.Session)
 	case dispatchers.Leave:
